@@ -1,0 +1,71 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/*
+ * A port: one process's reliable, ordered, tagged messages to and from any number of peers.
+ * The public API and the libfabric provider are both thin layers over it.
+ *
+ * Every call but port_open() and port_close() is made between port_enter() and port_leave().
+ * That lock is shared with the port's background thread, so it also guards requests in progress
+ * and their done queues, and makes a port safe for any number of threads.
+ */
+#ifndef VICQP_MSG_PORT_H
+#define VICQP_MSG_PORT_H
+
+#include "base/report.h"
+#include "msg/request.h"
+
+#define PORT_ADDRESS_SIZE 64
+/* A standard send of up to this size does not wait for its receive. */
+#define PORT_EAGER_LIMIT 65536
+
+struct port;
+struct message;
+
+/* Reads the VICQP_* settings, and reports why it fails. @rank, or NO_RANK, is for messages. */
+int port_open(int rank, struct port **port);
+/*
+ * Delivers what has been sent, says goodbye and frees the port; unfinished requests are dropped.
+ * Returns 0, or the error of a peer that was lost with messages undelivered.
+ */
+int port_close(struct port *port);
+
+void port_enter(struct port *port);
+void port_leave(struct port *port);
+
+void port_address(const struct port *port, uint8_t address[PORT_ADDRESS_SIZE]);
+/*
+ * Numbers the peer at @address, which may be this port's own. Numbers are small, but not in the
+ * order of these calls: a peer may have written first. An address always gives the same number.
+ */
+int port_add_peer(struct port *port, const uint8_t address[PORT_ADDRESS_SIZE], int rank,
+		  uint32_t *peer);
+
+/* Starting a request cannot fail: an error, like success, may make it done at once. */
+void port_send(struct port *port, struct request *request);
+void port_receive(struct port *port, struct request *request);
+/*
+ * Sends up to PORT_EAGER_LIMIT bytes with no request; @buffer is free on return. Gives -EAGAIN
+ * while too much awaits the network, which port_progress() cures, or the peer's error.
+ */
+int port_inject(struct port *port, const struct envelope *envelope, const void *buffer);
+/* Makes a receive that has matched nothing done, with -ECANCELED. Returns whether it did. */
+bool port_cancel(struct port *port, struct request *request);
+
+/*
+ * Looks, without making progress, for the message that a receive of @envelope's tag and peer would
+ * match, and overwrites @envelope with its own. Returns 0, -ENOMSG, or the error that such a
+ * receive would fail with. With @claim, the message is hidden from all but port_receive_claimed().
+ */
+int port_probe(struct port *port, struct envelope *envelope, uint64_t ignore,
+	       struct message **claim);
+void port_receive_claimed(struct port *port, struct request *request, struct message *message);
+
+/* Does what can be done now. In a loop that finds nothing to do, it yields the processor. */
+void port_progress(struct port *port);
+/*
+ * One step of a blocking wait: the caller tests its condition between steps, and keeps @spell,
+ * zero at first, for them. A step makes progress and lets other threads in; once the wait has been
+ * long, it sleeps until a request is done or a message arrives, or for a fraction of a second.
+ */
+void port_wait(struct port *port, uint32_t *spell);
+
+#endif
