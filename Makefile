@@ -1,0 +1,79 @@
+# SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#
+#   make            the library, the provider and the command, into $(BUILD)
+#   make install    ... under $(DESTDIR)$(PREFIX)
+#   make packages   installs the Debian packages that those two need
+#   make run        the heat example on four ranks
+#   make check      every test; TESTS=REGEX selects some
+#   make lint       formatting and static checks
+#   make bench      every benchmark beside its peers; bench/run lists the settings
+#   make modules    vicqp.ko for the kernels that the tests boot; SERIES=6.1 for one
+#
+# BUILD=DIR builds elsewhere, CFLAGS replaces the optimisation flags, V=1 shows the commands.
+# The kernel's build system reads Kbuild and never this file: make -C KDIR M=$PWD
+
+VERSION := 0.1.0
+SONAME := libvicqp.so.0
+
+BUILD ?= build
+PREFIX ?= /usr/local
+SERIES ?= 6.1 6.12
+JOBS ?= $(shell nproc)
+
+MAKEFLAGS += --no-builtin-rules --no-print-directory
+.DELETE_ON_ERROR:
+.SECONDEXPANSION:
+.DEFAULT_GOAL := all
+
+# The scripts find the build, and the kernels to boot, through these.
+export VICQP_BUILD := $(abspath $(BUILD))
+export SERIES
+
+Q := $(if $(V),,@)
+say = $(if $(V),,@printf '  %-7s %s\n' $1 $2)
+
+include mk/user.mk mk/programs.mk mk/modules.mk mk/lint.mk
+
+BUILD_PACKAGES := gcc libc6-dev pkgconf libmnl-dev libjansson-dev libpmix-dev libfabric-dev
+RUN_PACKAGES := $(BUILD_PACKAGES) openmpi-bin
+KERNEL_PACKAGES := gcc-12 libelf1 kmod xz-utils
+CLUSTER_PACKAGES := $(RUN_PACKAGES) $(KERNEL_PACKAGES) libopenmpi-dev qemu-system-x86 \
+	busybox-static cpio iproute2 ethtool
+CHECK_PACKAGES := $(CLUSTER_PACKAGES) nftables netpipe-openmpi hpcc lammps lammps-examples \
+	python3-mpi4py
+LINT_PACKAGES := $(BUILD_PACKAGES) $(KERNEL_PACKAGES) libopenmpi-dev clang-format clang-tidy \
+	sparse shellcheck perl
+BENCH_PACKAGES := $(CLUSTER_PACKAGES) gnuplot-nox
+
+# The goals that install packages build in a second make, which starts once those are there.
+PARALLEL = $(if $(filter -j%,$(MAKEFLAGS)),,-j$(JOBS))
+
+.PHONY: packages run check lint bench clean
+
+packages:
+	$(Q)scripts/need-packages $(BUILD_PACKAGES)
+
+run:
+	$(Q)scripts/need-packages $(RUN_PACKAGES)
+	$(Q)$(MAKE) $(PARALLEL) $(HEAT)
+	mpirun --allow-run-as-root --oversubscribe --bind-to none --mca plm_rsh_agent false -n 4 $(HEAT)
+
+check:
+	$(Q)scripts/need-packages $(CHECK_PACKAGES)
+	$(Q)$(MAKE) $(PARALLEL) all examples tests modules
+	$(Q)selftests/run
+
+lint:
+	$(Q)scripts/need-packages $(LINT_PACKAGES)
+	$(Q)$(MAKE) $(PARALLEL) --keep-going --output-sync BUILD=$(BUILD)/lint CFLAGS='-O2 -Werror' \
+		lint-all
+
+bench:
+	$(Q)scripts/need-packages $(BENCH_PACKAGES)
+	$(Q)$(MAKE) $(PARALLEL) all benchmarks module-$(firstword $(SERIES))
+	$(Q)bench/run
+
+clean:
+	rm -rf $(BUILD)
+
+-include $(wildcard $(C_SOURCES:%.c=$(BUILD)/obj/%.d))

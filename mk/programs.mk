@@ -1,0 +1,47 @@
+# SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+# The programs that are not installed: examples, tests and benchmarks.
+
+# $(call rpath,PATH): finds libraries at PATH, relative to the program.
+rpath = -Wl,-rpath,'$$ORIGIN/$1'
+
+HEAT := $(BUILD)/bin/vicqp-heat
+EXAMPLES := $(patsubst examples/%/,$(BUILD)/bin/vicqp-%,$(sort $(dir $(wildcard examples/*/*.c))))
+
+$(EXAMPLES): $(BUILD)/bin/vicqp-%: $$(call objects,examples/$$*) $(LIBRARY)
+	$(call link,$(call rpath,../lib))
+
+# The harness and checkpatch, linked to their place in the cache.
+KSELFTEST := $(BUILD)/linux/tools/testing/selftests
+CHECKPATCH := $(BUILD)/linux/scripts/checkpatch.pl
+
+$(BUILD)/linux:
+	@mkdir -p $(@D)
+	$(Q)tools=$$(scripts/debian-kernel tools) && ln -sfn "$$tools" $@
+
+$(call objects,selftests/*): | $(BUILD)/linux
+
+# Each NAME_test.c is a program, linked with the other sources of its folder.
+TEST_PROGRAMS := $(patsubst %.c,$(BUILD)/%,$(wildcard selftests/*/*_test.c))
+test_helpers = $(filter-out %_test.o,$(call objects,selftests/$1))
+
+TEST_NEEDS_unit := $(CORE)
+TEST_LIBS_unit = $(CORE_LIBS)
+TEST_NEEDS_api := $(LIBRARY)
+TEST_LIBS_api = $(call rpath,../../lib)
+TEST_NEEDS_fabric := | $(PROVIDER)
+TEST_LIBS_fabric = $(call libs,libfabric)
+TEST_LIBS_mpi = $(call libs,ompi-c)
+
+$(TEST_PROGRAMS): $(BUILD)/selftests/%: $(BUILD)/obj/selftests/%.o \
+		$$(call test_helpers,$$(*D)) $$(TEST_NEEDS_$$(*D))
+	$(call link,$(TEST_LIBS_$(*D)))
+
+BENCHMARKS := $(patsubst %.c,$(BUILD)/%,$(wildcard bench/*.c))
+
+$(BENCHMARKS): $(BUILD)/%: $(BUILD)/obj/%.o
+	$(call link,$(call libs,ompi-c))
+
+.PHONY: examples tests benchmarks
+examples: $(EXAMPLES)
+tests: $(TEST_PROGRAMS)
+benchmarks: $(BENCHMARKS)

@@ -1,0 +1,86 @@
+# SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+# The user side: what is compiled how, the three products, and their installation.
+
+CFLAGS ?= -O2 -g -flto=auto
+PKG_CONFIG ?= pkg-config
+
+C_SOURCES := $(wildcard lib/*/*.c tools/*.c examples/*/*.c bench/*.c selftests/*/*.c)
+
+# $(call objects,FOLDERS)
+objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard $(addsuffix /*.c,$1)))
+libs = $(shell $(PKG_CONFIG) --libs $1)
+includes = $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $1))
+
+# The packages whose headers a folder uses. libpmix is opened at run time, never linked.
+USES_lib/job := pmix
+USES_lib/fabric := libfabric
+USES_tools := jansson pmix
+USES_selftests/fabric := libfabric
+USES_selftests/mpi := ompi-c
+USES_bench := ompi-c
+
+# $(call source_flags,FILE): what both the compiler and clang-tidy need to read it.
+source_flags = -std=gnu11 -D_GNU_SOURCE -DVICQP_VERSION='"$(VERSION)"' -I. -Ilib -Ilib/include \
+	$(call includes,libmnl $(USES_$(patsubst %/,%,$(dir $1)))) \
+	$(if $(filter selftests/%,$1),-isystem $(KSELFTEST)) -Wall -Wextra $(CPPFLAGS)
+
+CODE_FLAGS := -pthread -fPIC -fno-plt -fvisibility=hidden -fno-semantic-interposition
+
+define link
+	$(call say,LD,$@)
+	@mkdir -p $(@D)
+	$(Q)$(CC) $(CODE_FLAGS) $(CFLAGS) -Wl,--as-needed,-z,relro,-z,now $(LDFLAGS) -o $@ \
+		$(filter %.o %.so,$^) $1 -lm $(LDLIBS)
+endef
+
+# Other flags than last time rebuild everything.
+FLAGS_FILE := $(BUILD)/obj/flags
+FLAGS := $(strip $(VERSION) $(CC) $(CPPFLAGS) $(CODE_FLAGS) $(CFLAGS) $(LDFLAGS) $(LDLIBS))
+ifneq ($(FLAGS),$(file <$(FLAGS_FILE)))
+.PHONY: $(FLAGS_FILE)
+endif
+$(FLAGS_FILE):
+	$(shell mkdir -p $(@D))$(file >$@,$(FLAGS))
+
+$(BUILD)/obj/%.o: %.c $(FLAGS_FILE)
+	$(call say,CC,$<)
+	@mkdir -p $(@D)
+	$(Q)$(CC) $(call source_flags,$<) $(CODE_FLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
+
+CORE := $(call objects,lib/base lib/engine lib/link lib/msg)
+CORE_LIBS = $(call libs,libmnl)
+JOB := $(call objects,lib/job)
+
+LIBRARY := $(BUILD)/lib/libvicqp.so
+PROVIDER := $(BUILD)/lib/libfabric/libvicqp-fi.so
+COMMAND := $(BUILD)/bin/vicqp
+
+.PHONY: all install
+all: $(LIBRARY) $(PROVIDER) $(COMMAND)
+
+SHARED := -shared -Wl,-z,defs
+LIBRARY_FLAGS := $(SHARED) -Wl,-soname,$(SONAME),--version-script=lib/libvicqp.map
+# libfabric unloads its providers at exit, while the progress thread may still run.
+PROVIDER_FLAGS := $(SHARED) -Wl,-z,nodelete
+
+$(BUILD)/lib/$(SONAME): $(CORE) $(JOB) lib/libvicqp.map
+	$(call link,$(LIBRARY_FLAGS) $(CORE_LIBS))
+
+$(LIBRARY): $(BUILD)/lib/$(SONAME)
+	$(Q)ln -sf $(SONAME) $@
+
+$(PROVIDER): $(CORE) $(call objects,lib/fabric)
+	$(call link,$(PROVIDER_FLAGS) $(CORE_LIBS) $(call libs,libfabric))
+
+$(COMMAND): $(CORE) $(JOB) $(call objects,tools)
+	$(call link,$(CORE_LIBS) $(call libs,jansson))
+
+# The layout is fixed, because the command finds the provider relative to itself.
+install: all
+	install -D -m 755 -t '$(DESTDIR)$(PREFIX)/bin' $(COMMAND)
+	install -D -m 644 -t '$(DESTDIR)$(PREFIX)/lib' $(BUILD)/lib/$(SONAME)
+	ln -sf $(SONAME) '$(DESTDIR)$(PREFIX)/lib/libvicqp.so'
+	install -D -m 644 -t '$(DESTDIR)$(PREFIX)/lib/libfabric' $(PROVIDER)
+	install -D -m 644 -t '$(DESTDIR)$(PREFIX)/include/vicqp' lib/include/vicqp/*.h
+	{ echo 'prefix=$(PREFIX)'; sed '/^#/d; s/@VERSION@/$(VERSION)/' vicqp.pc.in; } | \
+		install -D -m 644 /dev/stdin '$(DESTDIR)$(PREFIX)/lib/pkgconfig/vicqp.pc'
