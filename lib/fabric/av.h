@@ -1,0 +1,35 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* An address vector. An fi_addr_t counts insertions, in a map as in a table, and is never reused.
+ */
+#ifndef VICQP_FABRIC_AV_H
+#define VICQP_FABRIC_AV_H
+
+#include <rdma/fi_domain.h>
+
+#include "msg/port.h"
+
+/* One endpoint's view of a vector: its port's number for each address. */
+struct peer_map {
+	/* The port's lock guards these, so that a send needs no other. */
+	uint32_t *peers; /* ANY_PEER where there is no address */
+	size_t capacity;
+
+	struct port *port;
+	struct av *av;
+	struct list node;
+};
+
+int av_open(struct fid_domain *domain, struct fi_av_attr *attr, struct fid_av **result,
+	    void *context);
+
+/* Both are called under the domain's lock. A map that was never attached may be detached. */
+int peer_map_attach(struct peer_map *map, struct fid *av, struct port *port);
+void peer_map_detach(struct peer_map *map);
+
+/* Gives ANY_PEER if @address is not in the vector. */
+static inline uint32_t peer_map_find(const struct peer_map *map, fi_addr_t address)
+{
+	return likely(address < map->capacity) ? map->peers[address] : ANY_PEER;
+}
+
+#endif

@@ -1,0 +1,204 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "fabric/provider.h"
+
+#include <rdma/fi_errno.h>
+#include <rdma/providers/fi_log.h>
+#include <rdma/providers/fi_prov.h>
+#include <string.h>
+#include <vicqp/version.h>
+
+#include "fabric/fabric.h"
+
+#define TX_CAPS (FI_TAGGED | FI_SEND)
+#define RX_CAPS (FI_TAGGED | FI_RECV | FI_DIRECTED_RECV)
+#define DOMAIN_CAPS (FI_LOCAL_COMM | FI_REMOTE_COMM)
+#define ALL_CAPS (TX_CAPS | RX_CAPS | DOMAIN_CAPS)
+
+/* Queues grow on demand, so any depth that a program asks for is granted. */
+#define DEFAULT_QUEUE_DEPTH 65536
+#define OBJECTS_PER_DOMAIN 1024
+/* libfabric's way of saying that all 64 bits of a tag may be masked one by one. */
+#define GENERIC_TAG_FORMAT 0xaaaaaaaaaaaaaaaaULL
+
+static struct fi_provider provider;
+
+static const struct fi_tx_attr tx_offer = {
+	.caps = TX_CAPS,
+	.msg_order = FI_ORDER_SAS,
+	.inject_size = INJECT_SIZE,
+	.size = DEFAULT_QUEUE_DEPTH,
+	.iov_limit = 1,
+};
+
+static const struct fi_rx_attr rx_offer = {
+	.caps = RX_CAPS,
+	.msg_order = FI_ORDER_SAS,
+	.size = DEFAULT_QUEUE_DEPTH,
+	.iov_limit = 1,
+};
+
+static const struct fi_ep_attr endpoint_offer = {
+	.type = FI_EP_RDM,
+	.protocol_version = 1,
+	.max_msg_size = INT64_MAX,
+	.mem_tag_format = GENERIC_TAG_FORMAT,
+	.tx_ctx_cnt = 1,
+	.rx_ctx_cnt = 1,
+};
+
+static const struct fi_domain_attr domain_offer = {
+	.name = PROVIDER_NAME,
+	.threading = FI_THREAD_SAFE,
+	.control_progress = FI_PROGRESS_AUTO,
+	.data_progress = FI_PROGRESS_MANUAL,
+	.resource_mgmt = FI_RM_ENABLED,
+	.cq_data_size = sizeof(uint64_t),
+	.cq_cnt = OBJECTS_PER_DOMAIN,
+	.ep_cnt = OBJECTS_PER_DOMAIN,
+	.tx_ctx_cnt = OBJECTS_PER_DOMAIN,
+	.rx_ctx_cnt = OBJECTS_PER_DOMAIN,
+	.max_ep_tx_ctx = 1,
+	.max_ep_rx_ctx = 1,
+	.caps = DOMAIN_CAPS,
+};
+
+static bool hint_holds(bool holds, const char *condition)
+{
+	if (!holds)
+		FI_INFO(&provider, FI_LOG_CORE, "the hints do not meet: %s\n", condition);
+	return holds;
+}
+
+#define HOLDS(condition) hint_holds(condition, #condition)
+
+static bool within(uint64_t bits, uint64_t offered)
+{
+	return !(bits & ~offered);
+}
+
+static bool names_us(const char *name)
+{
+	return !name || !strcmp(name, PROVIDER_NAME);
+}
+
+static bool tx_satisfies(const struct fi_tx_attr *tx)
+{
+	return HOLDS(within(tx->caps, ALL_CAPS)) && HOLDS(within(tx->op_flags, SEND_FLAGS)) &&
+	       HOLDS(within(tx->msg_order, tx_offer.msg_order)) && HOLDS(!tx->comp_order) &&
+	       HOLDS(tx->inject_size <= tx_offer.inject_size) &&
+	       HOLDS(tx->iov_limit <= tx_offer.iov_limit) && HOLDS(!tx->rma_iov_limit);
+}
+
+static bool rx_satisfies(const struct fi_rx_attr *rx)
+{
+	return HOLDS(within(rx->caps, ALL_CAPS)) && HOLDS(within(rx->op_flags, RECEIVE_FLAGS)) &&
+	       HOLDS(within(rx->msg_order, rx_offer.msg_order)) && HOLDS(!rx->comp_order) &&
+	       HOLDS(rx->iov_limit <= rx_offer.iov_limit);
+}
+
+static bool endpoint_satisfies(const struct fi_ep_attr *ep)
+{
+	return HOLDS(ep->type == FI_EP_UNSPEC || ep->type == FI_EP_RDM) &&
+	       HOLDS(ep->protocol == FI_PROTO_UNSPEC) &&
+	       HOLDS(ep->protocol_version <= endpoint_offer.protocol_version) &&
+	       HOLDS(ep->max_msg_size <= endpoint_offer.max_msg_size) &&
+	       HOLDS(!ep->max_order_raw_size && !ep->max_order_war_size) &&
+	       HOLDS(!ep->max_order_waw_size) && HOLDS(ep->tx_ctx_cnt <= 1) &&
+	       HOLDS(ep->rx_ctx_cnt <= 1) && HOLDS(!ep->auth_key_size);
+}
+
+static bool domain_satisfies(const struct fi_domain_attr *domain)
+{
+	return HOLDS(names_us(domain->name)) && HOLDS(within(domain->caps, DOMAIN_CAPS)) &&
+	       HOLDS(domain->data_progress != FI_PROGRESS_AUTO) &&
+	       HOLDS(domain->cq_data_size <= domain_offer.cq_data_size) &&
+	       HOLDS(domain->cq_cnt <= domain_offer.cq_cnt) &&
+	       HOLDS(domain->ep_cnt <= domain_offer.ep_cnt) &&
+	       HOLDS(domain->max_ep_tx_ctx <= 1 && domain->max_ep_rx_ctx <= 1) &&
+	       HOLDS(!domain->max_ep_stx_ctx && !domain->max_ep_srx_ctx) &&
+	       HOLDS(!domain->cntr_cnt && !domain->mr_cnt) && HOLDS(!domain->auth_key_size);
+}
+
+bool provider_satisfies(const struct fi_info *hints)
+{
+	return HOLDS(within(hints->caps, ALL_CAPS)) &&
+	       HOLDS(hints->addr_format == FI_FORMAT_UNSPEC) &&
+	       HOLDS(!hints->src_addr && !hints->dest_addr) &&
+	       HOLDS(!hints->fabric_attr || names_us(hints->fabric_attr->name)) &&
+	       (!hints->tx_attr || tx_satisfies(hints->tx_attr)) &&
+	       (!hints->rx_attr || rx_satisfies(hints->rx_attr)) &&
+	       (!hints->ep_attr || endpoint_satisfies(hints->ep_attr)) &&
+	       (!hints->domain_attr || domain_satisfies(hints->domain_attr));
+}
+
+/* Where the provider can work either way, it answers with what was asked. */
+static void adopt_hints(struct fi_info *info, const struct fi_info *hints)
+{
+	const struct fi_domain_attr *domain = hints->domain_attr;
+
+	/* This changes what a receive's address means, so it is on only by request. */
+	if (hints->caps && !(hints->caps & FI_DIRECTED_RECV)) {
+		info->caps &= ~FI_DIRECTED_RECV;
+		info->rx_attr->caps &= ~FI_DIRECTED_RECV;
+	}
+	if (hints->tx_attr) {
+		info->tx_attr->op_flags = hints->tx_attr->op_flags;
+		info->tx_attr->size = max_u64(hints->tx_attr->size, DEFAULT_QUEUE_DEPTH);
+	}
+	if (hints->rx_attr) {
+		info->rx_attr->op_flags = hints->rx_attr->op_flags;
+		info->rx_attr->size = max_u64(hints->rx_attr->size, DEFAULT_QUEUE_DEPTH);
+	}
+	if (hints->ep_attr && hints->ep_attr->mem_tag_format)
+		info->ep_attr->mem_tag_format = hints->ep_attr->mem_tag_format;
+	if (domain) {
+		info->domain_attr->av_type = domain->av_type;
+		if (domain->threading)
+			info->domain_attr->threading = domain->threading;
+		if (domain->control_progress)
+			info->domain_attr->control_progress = domain->control_progress;
+	}
+}
+
+static int provider_getinfo(uint32_t version, const char *node, const char *service, uint64_t flags,
+			    const struct fi_info *hints, struct fi_info **result)
+{
+	struct fi_fabric_attr fabric = { .name = PROVIDER_NAME };
+	const struct fi_info offer = {
+		.caps = ALL_CAPS,
+		.tx_attr = (struct fi_tx_attr *)&tx_offer,
+		.rx_attr = (struct fi_rx_attr *)&rx_offer,
+		.ep_attr = (struct fi_ep_attr *)&endpoint_offer,
+		.domain_attr = (struct fi_domain_attr *)&domain_offer,
+		.fabric_attr = &fabric,
+	};
+	struct fi_info *info;
+
+	/* An address holds a random connection id, so none follows from a host's name. */
+	if (!HOLDS(version >= FI_VERSION(1, 5)) || !HOLDS(!node && !service) ||
+	    (hints && !provider_satisfies(hints)))
+		return -FI_ENODATA;
+
+	info = fi_dupinfo(&offer);
+	if (!info)
+		return -FI_ENOMEM;
+	if (hints)
+		adopt_hints(info, hints);
+	*result = info;
+	return 0;
+}
+
+static struct fi_provider provider = {
+	.version = FI_VERSION(VICQP_VERSION_MAJOR, VICQP_VERSION_MINOR),
+	.fi_version = FI_VERSION(FI_MAJOR_VERSION, FI_MINOR_VERSION),
+	.name = PROVIDER_NAME,
+	.getinfo = provider_getinfo,
+	.fabric = fabric_open,
+};
+
+EXPORT struct fi_provider *fi_prov_ini(void);
+
+struct fi_provider *fi_prov_ini(void)
+{
+	return &provider;
+}

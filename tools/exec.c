@@ -1,0 +1,155 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+/* vicqp exec: runs an MPI program with an environment that leaves it no network but vicqp. */
+#include <errno.h>
+#include <libgen.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/report.h"
+#include "tools/command.h"
+
+/* As env and the shells have them. */
+#define EXIT_SETUP_FAILED 125
+#define EXIT_CANNOT_RUN 126
+#define EXIT_NOT_FOUND 127
+
+#define PROVIDER_FOLDER "lib/libfabric"
+#define PROVIDER_FILE "libvicqp-fi.so"
+#define SEPARATORS ", \t\r\n"
+
+/* A variable that lists the components that an MPI may use. */
+struct choice {
+	const char *variable;
+	const char *components;
+};
+
+static const struct choice choices[] = {
+	{ "FI_PROVIDER", "vicqp" },
+	/* Unless it is held to cm, Open MPI takes to TCP when the provider fails. */
+	{ "OMPI_MCA_pml", "cm" },
+	{ "OMPI_MCA_mtl", "ofi" },
+	{ "OMPI_MCA_opal_common_ofi_provider_include", "vicqp" },
+	{ "OMPI_MCA_mtl_ofi_provider_include", "vicqp" },
+	/* Windows use shared memory on one host, and pt2pt's messages between hosts. */
+	{ "OMPI_MCA_osc", "sm,rdma,pt2pt" },
+	{ "OMPI_MCA_btl", "self,vader" },
+	/* MPICH would otherwise ignore FI_PROVIDER, and use a transport of its own. */
+	{ "MPIR_CVAR_CH4_NETMOD", "ofi" },
+};
+
+/* Moves @list to its next word, and gives that word's length, which is 0 at the end. */
+static size_t next_word(const char **list)
+{
+	*list += strspn(*list, SEPARATORS);
+	return strcspn(*list, SEPARATORS);
+}
+
+static bool lists_word(const char *list, const char *word, size_t word_length)
+{
+	for (size_t length; (length = next_word(&list)); list += length) {
+		if (length == word_length && !strncasecmp(list, word, length))
+			return true;
+	}
+	return false;
+}
+
+/* Whether @setting names a component that we do not, or, after a ^, rules out one that we do. */
+static bool conflicts(const char *setting, const char *components)
+{
+	bool excludes = next_word(&setting) && *setting == '^';
+
+	setting += excludes;
+	for (size_t length; (length = next_word(&setting)); setting += length) {
+		if (lists_word(components, setting, length) == excludes)
+			return true;
+	}
+	return false;
+}
+
+static int set_variable(const char *variable, const char *value)
+{
+	if (!setenv(variable, value, 1))
+		return 0;
+	report(NO_RANK, "cannot set %s: %s", variable, strerror(errno));
+	return -ENOMEM;
+}
+
+static int impose(const struct choice *choice)
+{
+	const char *setting = getenv(choice->variable);
+
+	if (setting && conflicts(setting, choice->components))
+		report(NO_RANK, "overriding %s=%s with %s, which vicqp needs; drop that setting",
+		       choice->variable, setting, choice->components);
+	return set_variable(choice->variable, choice->components);
+}
+
+/* The provider lies beside the command, in the build tree as under any prefix. */
+static int point_to_provider(void)
+{
+	char path[PATH_MAX + sizeof(PROVIDER_FOLDER "/" PROVIDER_FILE)];
+	char command[PATH_MAX];
+
+	if (!realpath("/proc/self/exe", command)) {
+		report(NO_RANK, "cannot find the vicqp command by /proc/self/exe: %s",
+		       strerror(errno));
+		return -ENOENT;
+	}
+	snprintf(path, sizeof(path), "%s/" PROVIDER_FOLDER "/" PROVIDER_FILE,
+		 dirname(dirname(command)));
+	if (access(path, R_OK)) {
+		report(NO_RANK, "cannot read the provider %s: %s; install vicqp on this host", path,
+		       strerror(errno));
+		return -ENOENT;
+	}
+	if (strchr(path, ':')) {
+		report(NO_RANK, "libfabric cannot load %s: install vicqp in a path with no colon",
+		       path);
+		return -EINVAL;
+	}
+	return set_variable("FI_PROVIDER_PATH", dirname(path));
+}
+
+static int exec_run(int argc, char **argv)
+{
+	char **program = argv + 1;
+	int error;
+
+	if (*program && !strcmp(*program, "--")) {
+		program++;
+	} else if (*program && **program == '-') {
+		report(NO_RANK, "exec has no option \"%s\"; see vicqp exec --help", *program);
+		return EXIT_USAGE;
+	}
+	if (!*program) {
+		report(NO_RANK, "exec needs a program to run; see vicqp exec --help");
+		return EXIT_USAGE;
+	}
+
+	error = point_to_provider();
+	for (size_t i = 0; i < ARRAY_SIZE(choices) && !error; i++)
+		error = impose(&choices[i]);
+	if (error)
+		return EXIT_SETUP_FAILED;
+
+	execvp(*program, program);
+	error = errno;
+	report(NO_RANK, "cannot run \"%s\": %s", *program, strerror(error));
+	return error == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN;
+}
+
+const struct command exec_command = {
+	.name = "exec",
+	.arguments = "[--] PROGRAM [ARGUMENTS]",
+	.summary = "run an MPI program over vicqp",
+	.description =
+		"Runs PROGRAM with its MPI set to use vicqp and no other network. It goes between\n"
+		"the launcher and the program:\n\n"
+		"  mpirun -H node1,node2 vicqp exec ./solver input.dat\n\n"
+		"The exit status is PROGRAM's, or 125 if the provider is missing, 126 if PROGRAM\n"
+		"cannot be run, and 127 if it is not found.\n",
+	.run = exec_run,
+};

@@ -1,0 +1,59 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <vicqp/version.h>
+
+#include "base/report.h"
+#include "tools/command.h"
+
+static const struct command *const commands[] = {
+	&exec_command,
+};
+
+static bool asks_for_help(const char *argument)
+{
+	return !strcmp(argument, "--help") || !strcmp(argument, "-h");
+}
+
+static void print_usage(FILE *stream)
+{
+	fputs("usage: vicqp COMMAND [ARGUMENTS]\n"
+	      "       vicqp [COMMAND] --help\n"
+	      "       vicqp --version\n\n"
+	      "Commands:\n",
+	      stream);
+	for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
+		fprintf(stream, "  %-10s%s\n", commands[i]->name, commands[i]->summary);
+}
+
+static int run(const struct command *command, int argc, char **argv)
+{
+	if (argc < 2 || !asks_for_help(argv[1]))
+		return command->run(argc, argv);
+	printf("usage: vicqp %s %s\n\n%s", command->name, command->arguments, command->description);
+	return EXIT_SUCCESS;
+}
+
+int main(int argc, char **argv)
+{
+	if (argc < 2) {
+		print_usage(stderr);
+		return EXIT_USAGE;
+	}
+	if (asks_for_help(argv[1])) {
+		print_usage(stdout);
+		return EXIT_SUCCESS;
+	}
+	if (!strcmp(argv[1], "--version")) {
+		printf("vicqp %d.%d.%d\n", VICQP_VERSION_MAJOR, VICQP_VERSION_MINOR,
+		       VICQP_VERSION_PATCH);
+		return EXIT_SUCCESS;
+	}
+	for (size_t i = 0; i < ARRAY_SIZE(commands); i++) {
+		if (!strcmp(argv[1], commands[i]->name))
+			return run(commands[i], argc - 1, argv + 1);
+	}
+	report(NO_RANK, "\"%s\" is not a command; vicqp --help lists them", argv[1]);
+	return EXIT_USAGE;
+}
