@@ -1,0 +1,15 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/*
+ * vicqp: reliable, ordered, tagged messages between the ranks of a parallel job, over UDP.
+ *
+ * Calls return 0 or a negative errno, and give -EINVAL for a bad rank, tag or pointer. They may be
+ * made from any number of threads at once, so long as no two use the same request or message.
+ */
+#ifndef VICQP_VICQP_H
+#define VICQP_VICQP_H
+
+#include <vicqp/job.h>
+#include <vicqp/msg.h>
+#include <vicqp/version.h>
+
+#endif

@@ -1,0 +1,73 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* The public requests. All but requests_*() are called under the port's lock. */
+#ifndef VICQP_JOB_REQUEST_H
+#define VICQP_JOB_REQUEST_H
+
+#include <vicqp/msg.h>
+
+#include "job/job.h"
+
+enum action {
+	ACTION_SEND,
+	ACTION_SYNC_SEND,
+	ACTION_RECEIVE,
+};
+
+/* An operation, as the caller gave it. */
+struct plan {
+	struct vicqp_comm *comm;
+	void *buffer;
+	size_t size;
+	int rank;
+	int tag;
+	enum action action;
+};
+
+struct vicqp_request {
+	struct request request;
+	struct plan plan;
+	bool persistent;
+	bool active; /* started, and not yet completed or freed by the caller */
+	struct message *claimed; /* between a matched probe and its receive */
+	struct vicqp_request *next_made;
+};
+
+/*
+ * A port's tag holds the communicator's context above the caller's tag. The bit between them is
+ * not covered by the wildcard, which leaves tags for the library's own messages.
+ */
+static inline struct envelope plan_envelope(const struct plan *plan)
+{
+	const struct vicqp_comm *comm = plan->comm;
+
+	return (struct envelope){
+		.tag = (uint64_t)comm->context << 32 | (plan->tag & INT32_MAX),
+		.data = (uint64_t)comm->rank,
+		.size = plan->size,
+		.peer = plan->rank == VICQP_ANY_SOURCE ? ANY_PEER : comm->peers[plan->rank],
+		.flags = REQUEST_HAS_DATA | (plan->action == ACTION_SYNC_SEND ? REQUEST_SYNC : 0),
+	};
+}
+
+static inline uint64_t plan_ignored_bits(const struct plan *plan)
+{
+	return plan->tag == VICQP_ANY_TAG ? INT32_MAX : 0;
+}
+
+/* Says in @status, unless that is NULL, that @plan ended with @envelope and @error. Gives @error.
+ */
+int plan_describe(const struct plan *plan, const struct envelope *envelope, int error,
+		  struct vicqp_status *status);
+void plan_start(const struct plan *plan, struct request *request);
+
+/* Gives an inactive request, or NULL. */
+struct vicqp_request *request_get(const struct plan *plan, bool persistent);
+void request_put(struct vicqp_request *request);
+void request_await(struct port *port, const struct request *request);
+
+/* Waits for the sends that were freed while active, and gives the first error among them. */
+int requests_finish_abandoned(struct job *job);
+/* The port must be closed. */
+void requests_destroy(struct job *job);
+
+#endif
