@@ -12,7 +12,7 @@
 # BUILD=DIR builds elsewhere, CFLAGS replaces the optimisation flags, V=1 shows the commands.
 # The kernel's build system reads Kbuild and never this file: make -C KDIR M=$PWD
 
-VERSION := 0.1.0
+VERSION := $(shell awk '/define VICQP_VERSION_[A-Z]+ / { print $$3 }' lib/include/vicqp/version.h | paste -sd.)
 SONAME := libvicqp.so.0
 
 BUILD ?= build

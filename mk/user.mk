@@ -22,7 +22,8 @@ USES_bench := ompi-c
 # $(call source_flags,FILE): what both the compiler and clang-tidy need to read it.
 source_flags = -std=gnu11 -D_GNU_SOURCE -DVICQP_VERSION='"$(VERSION)"' -I. -Ilib -Ilib/include \
 	$(call includes,libmnl $(USES_$(patsubst %/,%,$(dir $1)))) \
-	$(if $(filter selftests/%,$1),-isystem $(KSELFTEST)) -Wall -Wextra $(CPPFLAGS)
+	$(if $(filter selftests/%,$1),-isystem $(KSELFTEST)) -Wall -Wextra \
+	-Wno-unused-parameter $(CPPFLAGS)
 
 CODE_FLAGS := -pthread -fPIC -fno-plt -fvisibility=hidden -fno-semantic-interposition
 
