@@ -1,0 +1,133 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+# Runs an unmodified MPI program on two hosts through "vicqp exec", and checks its results.
+#
+# usage: hosts 2 job_test.sh PROGRAM ENGINES[-lossy][-crowded]
+#        PROGRAM  semantics, threads, netpipe, hpcc, lammps or mpi4py
+#        ENGINES  kmod, socket, or mixed: the module on node1 and sockets on node2
+#        lossy    5% of the UDP frames are lost; others are duplicated or reordered (needs netem)
+#        crowded  two ranks on each host
+set -u
+# shellcheck source=selftests/tap.sh
+. "${0%/*}/../tap.sh"
+
+program=$1 setting=$2
+per_host=1
+[[ $setting != *-crowded* ]] || per_host=2
+ranks=$((2 * per_host))
+
+declare -A engine
+case ${setting%%-*} in
+mixed) engine=([node1]=kmod [node2]=socket) ;;
+*) engine=([node1]=${setting%%-*} [node2]=${setting%%-*}) ;;
+esac
+
+# Ranks may outnumber the cores, which Open MPI cannot see from inside one host.
+MPIRUN=(mpirun --mca mpi_yield_when_idle 1)
+export NSTAT_HISTORY=$scratch/nstat
+
+over_vicqp() {
+	local words=() node forced
+
+	for node in node1 node2; do
+		# The module must be chosen without being asked for.
+		forced=()
+		[[ ${engine[$node]} == kmod ]] || forced=(VICQP_ENGINE="${engine[$node]}")
+		words+=(: -H "$node:$per_host" -n "$per_host" env VICQP_VERBOSE=1 "${forced[@]}"
+			"$VICQP_BUILD/bin/vicqp" exec "$@")
+	done
+	nstat --nooutput
+	capture "${MPIRUN[@]}" "${words[@]:1}"
+}
+
+over_tcp() {
+	capture "${MPIRUN[@]}" --mca pml ob1 --mca btl tcp,self -H "node1:$per_host,node2:$per_host" \
+		-n "$ranks" "$@"
+}
+
+own_program_passes() {
+	over_vicqp "$VICQP_BUILD/selftests/mpi/$1_test" && grep -q '^all cases passed$' output
+}
+
+semantics_passes() {
+	own_program_passes semantics
+}
+
+threads_passes() {
+	own_program_passes threads
+}
+
+netpipe_passes() {
+	over_vicqp NPopenmpi -i -n 5 -u 1048577 -o np.out &&
+		(($(grep -c 'Integrity check passed' output) >= 35)) && ! grep -qi 'failed' output
+}
+
+hpcc_passes() {
+	local input=/usr/share/doc/hpcc/examples/_hpccinf.txt
+
+	sed -E "s/^[0-9]+( +Ns)$/200\1/; s/^[0-9]+( +NBs)$/20\1/; s/^[0-9]+( +Ps)$/$per_host\1/" \
+		"$input" >hpccinf.txt
+	over_vicqp hpcc && grep -E '^(Success|CommWorldProcs)=|FAILED' hpccoutf.txt &&
+		grep -qx Success=1 hpccoutf.txt && grep -qx "CommWorldProcs=$ranks" hpccoutf.txt
+}
+
+thermo_lines() {
+	sed -n '/^ *Step /,/^Loop time/{/^ *[0-9]/p}' output
+}
+
+lammps_passes() {
+	local lmp=(lmp -in in.melt -log none)
+
+	sed 's/0 10 0 10 0 10/0 6 0 6 0 6/' /usr/share/lammps/examples/melt/in.melt >in.melt
+	over_tcp "${lmp[@]}" && thermo_lines >expected && (($(wc -l <expected) == 6)) &&
+		over_vicqp "${lmp[@]}" && thermo_lines | diff expected -
+}
+
+mpi4py_passes() {
+	over_vicqp /usr/bin/python3 -m mpi4py "$tree/selftests/mpi/objects.py" &&
+		grep -q '^all objects came back$' output
+}
+
+# Frames are dropped as they arrive, because a sender's qdisc sees whole batches.
+# The launcher's own TCP connections are spared.
+spoil_network() {
+	local node
+
+	for node in node1 node2; do
+		ip -n "$node" -batch - <<-EOF || return
+			link set eth0 gso_max_segs 1
+			link add spoiler up type ifb
+		EOF
+		tc -n "$node" -batch - <<-EOF || return
+			qdisc add dev spoiler root netem limit 100000 loss 5% duplicate 3% delay 500us reorder 90%
+			qdisc add dev eth0 ingress
+			filter add dev eth0 ingress protocol ip u32 match ip protocol 17 0xff action mirred egress redirect dev spoiler
+		EOF
+	done
+}
+
+frames_were_dropped() {
+	{ tc -n node1 -s qdisc show dev spoiler && tc -n node2 -s qdisc show dev spoiler; } |
+		awk '/dropped/ { print "#" $0; dropped += $7 } END { exit !dropped }'
+}
+
+engines_were_announced() {
+	local node
+
+	for node in node1 node2; do
+		(($(grep -c "^vicqp: $node: engine ${engine[$node]}\b" output) == per_host)) || return
+	done
+}
+
+# The launcher talks TCP, but far less than any of the programs would.
+traffic_was_not_tcp() {
+	nstat IpInReceives TcpInSegs | awk '{ count[$1] = $2 } NR > 1 { print "# " $1, $2 }
+		END { exit !(count["IpInReceives"] > 2 * count["TcpInSegs"]) }'
+}
+
+[[ $setting != *-lossy* ]] || spoil_network || exit
+check "$program gives the right results" "${program}_passes"
+check "node1 ran on ${engine[node1]} and node2 on ${engine[node2]}" engines_were_announced
+check 'the messages did not go over TCP' traffic_was_not_tcp
+[[ $setting != *-lossy* ]] || check 'frames were lost' frames_were_dropped
+finish
