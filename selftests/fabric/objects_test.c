@@ -1,0 +1,190 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+/* What the provider claims, and how its objects are opened, bound and closed. */
+#include "kselftest_harness.h"
+#include "node.h"
+
+#include <rdma/fi_atomic.h>
+#include <rdma/fi_rma.h>
+
+/* Frees @hints. */
+static int ask(struct fi_info *hints)
+{
+	struct fi_info *info = NULL;
+	int error = fi_getinfo(API_VERSION, NULL, NULL, 0, hints, &info);
+
+	fi_freeinfo(info);
+	fi_freeinfo(hints);
+	return error;
+}
+
+#define EXPECT_REFUSED(field, value)                                                  \
+	do {                                                                          \
+		struct fi_info *hints = mpi_hints();                                  \
+                                                                                      \
+		hints->field = (value);                                               \
+		EXPECT_EQ(-FI_ENODATA, ask(hints)) TH_LOG("%s = %s", #field, #value); \
+	} while (0)
+
+TEST(open_mpi_gets_one_offer_with_all_that_it_needs)
+{
+	struct fi_info *hints = mpi_hints(), *info;
+
+	ASSERT_EQ(0, fi_getinfo(API_VERSION, NULL, NULL, 0, hints, &info));
+	EXPECT_EQ(NULL, info->next);
+	EXPECT_STREQ("vicqp", info->fabric_attr->prov_name);
+	EXPECT_EQ(hints->caps | FI_SEND | FI_RECV, info->caps);
+	EXPECT_EQ(0, info->mode);
+	EXPECT_EQ(FI_THREAD_DOMAIN, info->domain_attr->threading);
+	EXPECT_EQ(8, info->domain_attr->cq_data_size);
+	EXPECT_EQ(8192, info->tx_attr->inject_size);
+	EXPECT_EQ(1, info->ep_attr->mem_tag_format >> 63);
+	EXPECT_GT(info->ep_attr->max_msg_size, UINT32_MAX);
+	fi_freeinfo(info);
+
+	hints->domain_attr->threading = FI_THREAD_SAFE;
+	EXPECT_EQ(0, ask(hints));
+}
+
+TEST(hints_for_what_does_not_work_are_refused)
+{
+	EXPECT_REFUSED(caps, FI_MSG);
+	EXPECT_REFUSED(caps, FI_TAGGED | FI_RMA);
+	EXPECT_REFUSED(caps, FI_TAGGED | FI_ATOMIC);
+	EXPECT_REFUSED(caps, FI_TAGGED | FI_SOURCE);
+	EXPECT_REFUSED(caps, FI_TAGGED | FI_HMEM);
+	EXPECT_REFUSED(addr_format, FI_SOCKADDR_IN);
+	EXPECT_REFUSED(ep_attr->type, FI_EP_DGRAM);
+	EXPECT_REFUSED(ep_attr->type, FI_EP_MSG);
+	EXPECT_REFUSED(ep_attr->tx_ctx_cnt, 2);
+	EXPECT_REFUSED(tx_attr->inject_size, 8193);
+	EXPECT_REFUSED(tx_attr->iov_limit, 2);
+	EXPECT_REFUSED(tx_attr->op_flags, FI_DELIVERY_COMPLETE);
+	EXPECT_REFUSED(rx_attr->op_flags, FI_MULTI_RECV);
+	EXPECT_REFUSED(rx_attr->comp_order, FI_ORDER_STRICT);
+	EXPECT_REFUSED(domain_attr->cq_data_size, 9);
+	EXPECT_REFUSED(domain_attr->data_progress, FI_PROGRESS_AUTO);
+}
+
+TEST(unsupported_operations_say_so)
+{
+	struct fi_cq_attr waitable = { .wait_obj = FI_WAIT_FD };
+	struct fi_cntr_attr counter_attr = { 0 };
+	struct fi_cq_tagged_entry entry;
+	struct fid_cntr *counter;
+	struct fid_mr *region;
+	struct fid_cq *cq;
+	struct node node;
+	size_t count;
+
+	node_open(&node);
+	EXPECT_EQ(-FI_ENOSYS, fi_send(node.ep, NULL, 0, NULL, 0, NULL));
+	EXPECT_EQ(-FI_ENOSYS, fi_read(node.ep, NULL, 0, NULL, 0, 0, 0, NULL));
+	EXPECT_EQ(-FI_ENOSYS, fi_compare_atomicvalid(node.ep, FI_UINT64, FI_CSWAP, &count));
+	EXPECT_EQ(-FI_ENOSYS, fi_mr_reg(node.domain, &count, 8, FI_SEND, 0, 0, 0, &region, NULL));
+	EXPECT_EQ(-FI_ENOSYS, fi_cntr_open(node.domain, &counter_attr, &counter, NULL));
+	EXPECT_EQ(-FI_ENOSYS, fi_cq_open(node.domain, &waitable, &cq, NULL));
+	EXPECT_EQ(-FI_ENOSYS, fi_cq_sread(node.cq, &entry, 1, NULL, 0));
+	EXPECT_EQ(-FI_ENOSYS, fi_shutdown(node.ep, 0));
+	node_close(&node);
+}
+
+TEST(an_endpoint_works_only_once_bound_and_enabled)
+{
+	struct node node;
+
+	node_create(&node, FI_CQ_FORMAT_TAGGED);
+	EXPECT_EQ(-FI_EOPBADSTATE, fi_tinject(node.ep, NULL, 0, 0, 0));
+	EXPECT_EQ(-FI_ENOCQ, fi_enable(node.ep));
+	ASSERT_EQ(0, fi_ep_bind(node.ep, &node.cq->fid, FI_SEND | FI_RECV));
+	EXPECT_EQ(-FI_EINVAL, fi_ep_bind(node.ep, &node.cq->fid, FI_RECV));
+	EXPECT_EQ(-FI_ENOAV, fi_enable(node.ep));
+	ASSERT_EQ(0, fi_ep_bind(node.ep, &node.av->fid, 0));
+	EXPECT_EQ(0, fi_enable(node.ep));
+	node_close(&node);
+}
+
+TEST(an_object_in_use_cannot_be_closed)
+{
+	struct fi_eq_attr attr = { .wait_obj = FI_WAIT_UNSPEC };
+	struct fid_eq *events;
+	struct node node;
+	uint32_t event;
+
+	node_open(&node);
+	EXPECT_EQ(-FI_EBUSY, fi_close(&node.cq->fid));
+	EXPECT_EQ(-FI_EBUSY, fi_close(&node.av->fid));
+	EXPECT_EQ(-FI_EBUSY, fi_close(&node.domain->fid));
+	EXPECT_EQ(-FI_EBUSY, fi_close(&node.fabric->fid));
+	ASSERT_EQ(0, fi_eq_open(node.fabric, &attr, &events, NULL));
+	EXPECT_EQ(-FI_EAGAIN, fi_eq_read(events, &event, NULL, 0, 0));
+	EXPECT_EQ(0, fi_close(&events->fid));
+	node_close(&node);
+}
+
+TEST(addresses_are_numbered_in_order_and_can_be_removed)
+{
+	char names[3][FI_NAME_MAX] = { "", "not an address", "" }, found[FI_NAME_MAX];
+	fi_addr_t addresses[3];
+	size_t size = 1;
+	struct node node;
+
+	node_open(&node);
+	ASSERT_EQ(-FI_ETOOSMALL, fi_getname(&node.ep->fid, names[0], &size));
+	ASSERT_EQ(sizeof(names[0]), size);
+	ASSERT_EQ(0, fi_getname(&node.ep->fid, names[0], &size));
+	memcpy(names[2], names[0], size);
+
+	ASSERT_EQ(2, fi_av_insert(node.av, names, 3, addresses, 0, NULL));
+	EXPECT_EQ(0, addresses[0]);
+	EXPECT_EQ(FI_ADDR_NOTAVAIL, addresses[1]);
+	EXPECT_EQ(2, addresses[2]);
+	ASSERT_EQ(0, fi_av_lookup(node.av, 2, found, &size));
+	EXPECT_EQ(0, memcmp(found, names[2], size));
+
+	ASSERT_EQ(0, fi_av_remove(node.av, &addresses[0], 1, 0));
+	EXPECT_EQ(-FI_EINVAL, fi_av_lookup(node.av, 0, found, &size));
+	EXPECT_EQ(-FI_EINVAL, fi_tinject(node.ep, NULL, 0, 0, 0));
+	EXPECT_EQ(-FI_EINVAL, fi_trecv(node.ep, NULL, 0, NULL, 1, 0, 0, NULL));
+	EXPECT_EQ(-FI_EINVAL, fi_tsend(node.ep, NULL, 0, NULL, 1000, 0, NULL));
+	EXPECT_EQ(0, fi_tinject(node.ep, NULL, 0, 2, 0));
+	node_close(&node);
+}
+
+TEST(two_endpoints_share_a_vector_and_a_queue_for_each_direction)
+{
+	struct fi_cq_attr attr = { .format = FI_CQ_FORMAT_MSG };
+	struct fi_cq_entry sent[3] = { { NULL } };
+	struct fid_ep *endpoints[2];
+	struct fid_cq *received;
+	struct node node;
+	int numbers[2];
+
+	node_create(&node, FI_CQ_FORMAT_CONTEXT);
+	endpoints[0] = node.ep;
+	ASSERT_EQ(0, fi_endpoint(node.domain, node.info, &endpoints[1], NULL));
+	ASSERT_EQ(0, fi_cq_open(node.domain, &attr, &received, NULL));
+	for (int i = 0; i < 2; i++) {
+		ASSERT_EQ(i, node_insert(&node, endpoints[i]));
+		ASSERT_EQ(0, fi_ep_bind(endpoints[i], &node.av->fid, 0));
+		ASSERT_EQ(0, fi_ep_bind(endpoints[i], &node.cq->fid, FI_SEND));
+		ASSERT_EQ(0, fi_ep_bind(endpoints[i], &received->fid, FI_RECV));
+		ASSERT_EQ(0, fi_enable(endpoints[i]));
+	}
+
+	for (int i = 0; i < 2; i++) {
+		ASSERT_EQ(0,
+			  fi_trecv(endpoints[!i], &numbers[i], sizeof(int), NULL, i, 0, 0, &attr));
+		ASSERT_EQ(0, fi_tsend(endpoints[i], &i, sizeof(i), NULL, !i, 0, &numbers[i]));
+		EXPECT_EQ(sizeof(int), cq_next(received).len);
+		EXPECT_EQ(i, numbers[i]);
+		while (fi_cq_read(node.cq, &sent[i], 1) == -FI_EAGAIN)
+			;
+		EXPECT_EQ((void *)&numbers[i], sent[i].op_context);
+		EXPECT_EQ(NULL, sent[i + 1].op_context);
+	}
+	EXPECT_EQ(0, fi_close(&endpoints[1]->fid));
+	EXPECT_EQ(0, fi_close(&endpoints[0]->fid));
+	EXPECT_EQ(0, fi_close(&received->fid));
+}
+
+TEST_HARNESS_MAIN
