@@ -132,6 +132,9 @@ static int exec_run(int argc, char **argv)
 	error = point_to_provider();
 	for (size_t i = 0; i < ARRAY_SIZE(choices) && !error; i++)
 		error = impose(&choices[i]);
+	/* Before a window settles on pt2pt, Open MPI would announce that no btl spans the hosts. */
+	if (!error)
+		error = set_variable("OMPI_MCA_bml_r2_show_unreach_errors", "0");
 	if (error)
 		return EXIT_SETUP_FAILED;
 

@@ -90,8 +90,9 @@ static void wait_on_rank_that_ends(CHECKS, int rank, bool greeted, bool crashes)
 	ranks_barrier();
 
 	ASSERT_EQ(-ECONNRESET, vicqp_waitall(requests, 3, statuses));
-	for (int i = 0; i < 3; i++)
+	for (int i = 0; i < 3; i++) {
 		ASSERT_STATUS(statuses[i], 1, i, 0, -ECONNRESET);
+	}
 	ASSERT_EQ(-ECONNRESET, vicqp_send(world, NULL, 0, 1, 0));
 	ASSERT_EQ(-ECONNRESET, vicqp_recv(world, NULL, 0, 1, 0, NULL));
 	ASSERT_EQ(-ECONNRESET, vicqp_probe(world, 1, 0, NULL));
@@ -161,8 +162,9 @@ static void receive_wildcard_around_end(CHECKS, int rank, bool crashes, bool pos
 
 	if (rank < 2)
 		greet(CHECKED, world, !rank, 8);
-	if (rank == 0 && posted)
+	if (rank == 0 && posted) {
 		ASSERT_EQ(0, vicqp_irecv(world, NULL, 0, VICQP_ANY_SOURCE, 0, &request));
+	}
 	ranks_barrier();
 
 	if (rank == 1 && crashes)
@@ -172,17 +174,20 @@ static void receive_wildcard_around_end(CHECKS, int rank, bool crashes, bool pos
 		send_pattern(CHECKED, world, 0, 0, 0);
 	}
 	if (rank == 0) {
-		if (!crashes || !posted)
+		if (!crashes || !posted) {
 			ASSERT_EQ(-ECONNRESET, vicqp_recv(world, NULL, 0, 1, 1, NULL));
+		}
 		if (crashes) {
-			if (!request)
+			if (!request) {
 				ASSERT_EQ(0, vicqp_irecv(world, NULL, 0, VICQP_ANY_SOURCE, 0,
 							 &request));
+			}
 			ASSERT_EQ(-ECONNRESET, vicqp_wait(&request, &status));
 			ASSERT_STATUS(status, 1, 0, 0, -ECONNRESET);
 		}
-		if (!request)
+		if (!request) {
 			ASSERT_EQ(0, vicqp_irecv(world, NULL, 0, VICQP_ANY_SOURCE, 0, &request));
+		}
 		send_pattern(CHECKED, world, 0, 2, 1);
 		ASSERT_EQ(0, vicqp_wait(&request, &status));
 		ASSERT_STATUS(status, 2, 0, 0, 0);
@@ -234,8 +239,9 @@ RANKS_TEST(a_silent_peer_is_named_and_then_fails, 2)
 		return;
 	}
 	ASSERT_EQ(0, vicqp_irecv(world, NULL, 0, 1, 0, &request));
-	while (!rank_reported("rank 1"))
+	while (!rank_reported("rank 1")) {
 		ASSERT_EQ(-EAGAIN, vicqp_test(&request, NULL));
+	}
 	ASSERT_GE(seconds_now() - start, 0.75);
 	ASSERT_EQ(-ETIMEDOUT, vicqp_wait(&request, &status));
 	ASSERT_GE(seconds_now() - start, 1.5);
@@ -310,8 +316,9 @@ RANKS_TEST(a_job_suspended_for_longer_than_the_timeout_goes_on, 3)
 		sleep_seconds(0.1);
 		ASSERT_EQ(0, kill(rank_pid(1), SIGCONT));
 	}
-	if (rank == 0)
+	if (rank == 0) {
 		ASSERT_EQ(0, vicqp_ssend(world, pattern(0), MIB, 1, 0));
+	}
 	if (rank == 1) {
 		rank_await_exit(2);
 		receive_pattern(CHECKED, world, MIB, 0, 0);

@@ -121,8 +121,9 @@ RANKS_TEST(a_host_with_only_loopback_runs_a_job, 2)
 {
 	struct vicqp_comm *world;
 
-	if (rank == 0)
+	if (rank == 0) {
 		ASSERT_TRUE(make_host_with_only_loopback());
+	}
 	ranks_barrier();
 	if (rank == 1)
 		rank_move_beside(0);

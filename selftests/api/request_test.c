@@ -37,8 +37,9 @@ JOB_TEST(a_blocking_synchronous_send_holds_back_what_follows, 2)
 		return;
 	}
 	ASSERT_EQ(0, vicqp_probe(world, 0, 1, NULL));
-	for (double end = seconds_now() + 0.1; seconds_now() < end;)
+	for (double end = seconds_now() + 0.1; seconds_now() < end;) {
 		ASSERT_EQ(-EAGAIN, vicqp_iprobe(world, 0, 2, NULL));
+	}
 	receive_pattern(CHECKED, world, 8, 0, 1);
 	receive_pattern(CHECKED, world, 8, 0, 2);
 }
@@ -94,16 +95,18 @@ JOB_TEST(testing_alone_moves_a_large_message, 2)
 	struct vicqp_request *request;
 	int error;
 
-	if (rank == 0)
+	if (rank == 0) {
 		request = isend_pattern(CHECKED, world, PATTERN_SIZE, 1, 0);
-	else
+	} else {
 		ASSERT_EQ(0, vicqp_irecv(world, bytes, PATTERN_SIZE, 0, 0, &request));
+	}
 	while ((error = vicqp_test(&request, NULL)) == -EAGAIN)
 		;
 	ASSERT_EQ(0, error);
 	ASSERT_NULL(request);
-	if (rank == 1)
+	if (rank == 1) {
 		ASSERT_PATTERN(bytes, PATTERN_SIZE, 0);
+	}
 }
 
 JOB_TEST(waitany_gives_each_request_as_it_finishes, 2)
@@ -113,8 +116,9 @@ JOB_TEST(waitany_gives_each_request_as_it_finishes, 2)
 	struct vicqp_status status;
 	size_t index;
 
-	for (int tag = 0; tag < (int)ARRAY_SIZE(order) && rank == 0; tag++)
+	for (int tag = 0; tag < (int)ARRAY_SIZE(order) && rank == 0; tag++) {
 		ASSERT_EQ(0, vicqp_irecv(world, NULL, 0, 1, tag, &requests[tag]));
+	}
 	for (size_t i = 0; i < ARRAY_SIZE(order); i++) {
 		ranks_barrier();
 		if (rank == 1) {

@@ -158,8 +158,9 @@ static void truncate_message(CHECKS, struct vicqp_comm *world, int rank, size_t 
 	uint8_t *bytes = scratch(size), *zeros = scratch(size);
 	struct vicqp_status status;
 
-	if (rank == 0 && posted_first)
+	if (rank == 0 && posted_first) {
 		ASSERT_EQ(0, vicqp_irecv(world, bytes, capacity, sender, 1, &receive));
+	}
 	ranks_barrier();
 	if (rank == sender) {
 		send = isend_pattern(CHECKED, world, size, 0, 1);
@@ -167,8 +168,9 @@ static void truncate_message(CHECKS, struct vicqp_comm *world, int rank, size_t 
 	}
 	if (rank == 0) {
 		receive_pattern(CHECKED, world, 100, sender, 2);
-		if (!posted_first)
+		if (!posted_first) {
 			ASSERT_EQ(0, vicqp_irecv(world, bytes, capacity, sender, 1, &receive));
+		}
 		ASSERT_EQ(-EMSGSIZE, vicqp_wait(&receive, &status));
 		ASSERT_STATUS(status, sender, 1, size, -EMSGSIZE);
 		ASSERT_PATTERN(bytes, capacity, 1);
@@ -212,9 +214,10 @@ static uint8_t *map_hollow(CHECKS, size_t size, size_t ends)
 
 	ASSERT_NE(MAP_FAILED, bytes);
 	ASSERT_EQ(0, ftruncate(file, ends));
-	for (size_t offset = ends; offset + 2 * ends <= size; offset += ends)
+	for (size_t offset = ends; offset + 2 * ends <= size; offset += ends) {
 		ASSERT_NE(MAP_FAILED, mmap(bytes + offset, ends, PROT_READ | PROT_WRITE,
 					   MAP_SHARED | MAP_FIXED | MAP_POPULATE, file, 0));
+	}
 	return bytes;
 }
 

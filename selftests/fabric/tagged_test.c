@@ -205,8 +205,9 @@ TEST_F(pair, cancel_withdraws_only_the_receive_with_that_context)
 {
 	struct fi_cq_err_entry entry;
 
-	for (int i = 0; i < 2; i++)
+	for (int i = 0; i < 2; i++) {
 		ASSERT_EQ(0, receive_with_flags(self, self->from, 8, &contexts[i], FI_COMPLETION));
+	}
 	ASSERT_EQ(0, fi_cancel(&self->receiver.ep->fid, &contexts[0]));
 	entry = cq_next(self->receiver.cq);
 	EXPECT_EQ(FI_ECANCELED, entry.err);
@@ -214,8 +215,9 @@ TEST_F(pair, cancel_withdraws_only_the_receive_with_that_context)
 
 	ASSERT_EQ(0, fi_tinject(self->sender.ep, out, 8, self->to, TAG));
 	EXPECT_EQ((void *)&contexts[1], cq_next(self->receiver.cq).op_context);
-	for (int i = 0; i < 2; i++)
+	for (int i = 0; i < 2; i++) {
 		EXPECT_EQ(-FI_ENOENT, fi_cancel(&self->receiver.ep->fid, &contexts[i]));
+	}
 }
 
 TEST_F(pair, truncation_is_an_error_entry_even_with_no_completion_asked)
@@ -262,15 +264,17 @@ TEST_F(pair, a_queue_outgrows_its_size_and_keeps_its_order)
 			  fi_trecv(self->receiver.ep, in + i, 1, NULL, self->from, 0, 0, in + i));
 		ASSERT_EQ(0, fi_tsend(self->sender.ep, out + i, 1, NULL, self->to, 0, out + i));
 	}
-	for (size_t i = 0; i < count; i++)
+	for (size_t i = 0; i < count; i++) {
 		ASSERT_EQ((void *)(out + i), cq_next(self->sender.cq).op_context);
+	}
 
 	for (size_t done = 0; done < count;) {
 		ssize_t taken = fi_cq_read(self->receiver.cq, entries, CQ_SIZE);
 
 		ASSERT_TRUE(taken == -FI_EAGAIN || (taken > 0 && taken <= CQ_SIZE));
-		for (ssize_t i = 0; i < taken; i++)
+		for (ssize_t i = 0; i < taken; i++) {
 			ASSERT_EQ((void *)(in + done++), entries[i].op_context);
+		}
 	}
 	EXPECT_EQ(0, memcmp(in, out, count));
 }
