@@ -48,7 +48,7 @@ JOB_TEST(the_earliest_receive_that_fits_gets_a_message, 2)
 		{ 1, 7 },
 	};
 	struct vicqp_request *requests[ARRAY_SIZE(kinds)] = { NULL };
-	size_t numbers[ARRAY_SIZE(kinds)];
+	size_t numbers[ARRAY_SIZE(kinds)] = { 0 };
 
 	for (size_t i = 0; i < ARRAY_SIZE(kinds) && rank == 0; i++) {
 		ASSERT_EQ(0, vicqp_irecv(world, &numbers[i], sizeof(size_t), kinds[i].source,

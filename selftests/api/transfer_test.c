@@ -6,6 +6,8 @@
 
 #define GIB ((size_t)1 << 30)
 #define GUARD 64
+/* The payload of as many packets as one datagram can be cut into, at an MTU of 1500. */
+#define BURST ((size_t)44 * 1448)
 
 struct sizes {
 	size_t first;
@@ -13,13 +15,13 @@ struct sizes {
 	size_t step;
 };
 
-/* No header's length is assumed: each range is wide enough to hold its boundary. */
+/* The ranges are wide enough to hold each boundary, whatever the length of a message's header. */
 static const struct sizes boundaries[] = {
 	{ 0, 3000, 1 }, /* one packet, and two */
 	{ 8 * KIB - 2, 8 * KIB + 2, 1 }, /* the largest send that is copied */
-	{ 60 * KIB, EAGER_LIMIT, 61 },
+	{ BURST - 100, BURST + 2, 1 },
 	{ EAGER_LIMIT - 200, EAGER_LIMIT + 50, 1 }, /* the largest datagram and eager message */
-	{ 128 * KIB - 2, 128 * KIB + 2, 1 },
+	{ 2 * BURST - 2, 2 * BURST + 2, 1 },
 	{ MIB - 1, PATTERN_SIZE, MIB + 1 },
 };
 
