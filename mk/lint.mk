@@ -29,7 +29,7 @@ module-%: KBUILD_ARGS = $(if $(filter lint-%,$(MAKECMDGOALS)),KCFLAGS=-Werror $(
 SPARSE_6.1 := C=1 CF=-Wsparse-error
 
 # The object knows which headers its source reads.
-$(BUILD)/obj/%.tidy: %.c $(BUILD)/obj/%.o $(wildcard .clang-tidy selftests/.clang-tidy)
+$(BUILD)/obj/%.tidy: %.c $(BUILD)/obj/%.o .clang-tidy
 	$(call say,TIDY,$<)
 	$(Q)clang-tidy --quiet $< -- $(call source_flags,$<) -fno-caret-diagnostics
 	@touch $@

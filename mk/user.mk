@@ -20,7 +20,7 @@ USES_selftests/mpi := ompi-c
 USES_bench := ompi-c
 
 # $(call source_flags,FILE): what both the compiler and clang-tidy need to read it.
-source_flags = -std=gnu11 -D_GNU_SOURCE -DVICQP_VERSION='"$(VERSION)"' -I. -Ilib -Ilib/include \
+source_flags = -std=gnu11 -D_GNU_SOURCE -I. -Ilib -Ilib/include \
 	$(call includes,libmnl $(USES_$(patsubst %/,%,$(dir $1)))) \
 	$(if $(filter selftests/%,$1),-isystem $(KSELFTEST)) -Wall -Wextra \
 	-Wno-unused-parameter $(CPPFLAGS)
@@ -36,7 +36,7 @@ endef
 
 # Other flags than last time rebuild everything.
 FLAGS_FILE := $(BUILD)/obj/flags
-FLAGS := $(strip $(VERSION) $(CC) $(CPPFLAGS) $(CODE_FLAGS) $(CFLAGS) $(LDFLAGS) $(LDLIBS))
+FLAGS := $(strip $(CC) $(CPPFLAGS) $(CODE_FLAGS) $(CFLAGS) $(LDFLAGS) $(LDLIBS))
 ifneq ($(FLAGS),$(file <$(FLAGS_FILE)))
 .PHONY: $(FLAGS_FILE)
 endif

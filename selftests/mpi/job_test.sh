@@ -65,6 +65,10 @@ netpipe_passes() {
 hpcc_passes() {
 	local input=/usr/share/doc/hpcc/examples/_hpccinf.txt
 
+	# Whatever its input, it sends nearly a gigabyte: too many small frames to spoil one by one.
+	if [[ $setting == *-lossy* ]]; then
+		ip -n node1 link set eth0 mtu 9000 && ip -n node2 link set eth0 mtu 9000 || return
+	fi
 	sed -E "s/^[0-9]+( +Ns)$/200\1/; s/^[0-9]+( +NBs)$/20\1/; s/^[0-9]+( +Ps)$/$per_host\1/" \
 		"$input" >hpccinf.txt
 	over_vicqp hpcc && grep -E '^(Success|CommWorldProcs)=|FAILED' hpccoutf.txt &&
