@@ -20,13 +20,11 @@ lint-shell:
 
 lint-checkpatch: | $(BUILD)/linux
 	$(call say,PATCH,'kmod uapi')
-	$(Q)$(CHECKPATCH) --no-tree --quiet --terse --show-types --file \
+	$(Q)$(CHECKPATCH) --no-tree --quiet --terse --no-summary --show-types --file \
 		$(filter kmod/% uapi/%,$(C_FILES))
 
-# Debian's sparse is too old for the headers of 6.12.
 lint-sparse: modules
-module-%: KBUILD_ARGS = $(if $(filter lint-%,$(MAKECMDGOALS)),KCFLAGS=-Werror $(SPARSE_$*))
-SPARSE_6.1 := C=1 CF=-Wsparse-error
+module-%: KBUILD_ARGS = $(if $(filter lint-%,$(MAKECMDGOALS)),KCFLAGS=-Werror C=1 CF=-Wsparse-error)
 
 # The object knows which headers its source reads.
 $(BUILD)/obj/%.tidy: %.c $(BUILD)/obj/%.o .clang-tidy
