@@ -34,7 +34,7 @@ say = $(if $(V),,@printf '  %-7s %s\n' $1 $2)
 
 include mk/user.mk mk/programs.mk mk/modules.mk mk/lint.mk
 
-BUILD_PACKAGES := gcc libc6-dev pkgconf libmnl-dev libjansson-dev libpmix-dev libfabric-dev
+BUILD_PACKAGES := gcc libc6-dev pkgconf libmnl-dev libxxhash-dev libjansson-dev libpmix-dev libfabric-dev
 RUN_PACKAGES := $(BUILD_PACKAGES) openmpi-bin
 KERNEL_PACKAGES := gcc-12 libelf1 kmod xz-utils
 CLUSTER_PACKAGES := $(RUN_PACKAGES) $(KERNEL_PACKAGES) libopenmpi-dev qemu-system-x86 \

@@ -53,7 +53,7 @@ static inline struct list *list_pop(struct list *list)
 #define list_take(list, type, member) container_of(list_pop(list), type, member)
 
 /* The body may remove @node, but no other. */
-#define list_for_each(node, head)                                                    \
+#define list_for_each(node, head)                                                         \
 	for (struct list *node = (head)->next, *node##_next = node->next; node != (head); \
 	     node = node##_next, node##_next = node->next)
 

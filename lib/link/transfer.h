@@ -12,4 +12,14 @@ struct transfer {
 	uint8_t *bytes;
 };
 
+static inline void transfer_append(struct list *transfers, uint64_t *stream_end,
+				   struct transfer *transfer, void *bytes, uint64_t size)
+{
+	transfer->bytes = bytes;
+	transfer->start = *stream_end;
+	*stream_end += size;
+	transfer->end = *stream_end;
+	list_append(transfers, &transfer->node);
+}
+
 #endif

@@ -59,7 +59,7 @@ int port_probe(struct port *port, struct envelope *envelope, uint64_t ignore,
 	       struct message **claim);
 void port_receive_claimed(struct port *port, struct request *request, struct message *message);
 
-/* Does what can be done now. In a loop that finds nothing to do, it yields the processor. */
+/* Does what can be done now. Once a loop has found nothing for a while, it yields, unlocked. */
 void port_progress(struct port *port);
 /*
  * One step of a blocking wait: the caller tests its condition between steps, and keeps @spell,

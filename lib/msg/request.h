@@ -51,6 +51,7 @@ struct request {
 			struct list bucket;
 			uint64_t order;
 		} posted;
+		uint32_t handle; /* of a send on offer */
 		struct transfer transfer;
 	};
 };

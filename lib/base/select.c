@@ -1,0 +1,44 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "base/select.h"
+
+#include <errno.h>
+#include <string.h>
+
+static int best_untried(const struct component *const *components, unsigned int count,
+			const char *forced, uint64_t tried)
+{
+	int best = -1;
+
+	for (unsigned int i = 0; i < count; i++) {
+		if ((tried >> i & 1) || (*forced && strcmp(forced, components[i]->name) != 0))
+			continue;
+		if (best < 0 || components[i]->priority > components[best]->priority)
+			best = (int)i;
+	}
+	return best;
+}
+
+int component_select(const struct component *const *components, unsigned int count,
+		     const char *forced, void *job, struct text *why)
+{
+	uint64_t tried = 0;
+	int error = -EINVAL;
+	int next;
+
+	while ((next = best_untried(components, count, forced, tried)) >= 0) {
+		struct text reason;
+
+		text_init(&reason);
+		error = components[next]->open(job, &reason);
+		if (!error)
+			return next;
+		text_add(why, "%s%s: %s", tried ? "; " : "", components[next]->name, reason.bytes);
+		tried |= UINT64_C(1) << next;
+	}
+	if (!tried) {
+		text_add(why, "the choices are");
+		for (unsigned int i = 0; i < count; i++)
+			text_add(why, "%s %s", i ? "," : "", components[i]->name);
+	}
+	return error;
+}

@@ -1,0 +1,22 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* Choosing one of several components that can do a job. */
+#ifndef VICQP_BASE_SELECT_H
+#define VICQP_BASE_SELECT_H
+
+#include "base/text.h"
+
+struct component {
+	const char *name;
+	int priority;
+	/* Takes the job on, or adds to @why not and returns a negative errno. */
+	int (*open)(void *job, struct text *why);
+};
+
+/*
+ * Opens the component named @forced or, if that is empty, the willing one of highest priority.
+ * Returns its index or the last error. @why tells of every one that was tried and declined.
+ */
+int component_select(const struct component *const *components, unsigned int count,
+		     const char *forced, void *job, struct text *why);
+
+#endif

@@ -1,0 +1,18 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* The VICQP_* environment variables; docs/settings.md describes them. */
+#ifndef VICQP_BASE_SETTINGS_H
+#define VICQP_BASE_SETTINGS_H
+
+#include "base/parse.h"
+
+struct settings {
+	char engine[WORD_SIZE]; /* empty: the best that works */
+	bool verbose;
+	uint64_t timeout; /* 0: never */
+	uint64_t unexpected_limit;
+};
+
+/* Reports every value that is wrong, as coming from @rank, and then returns -EINVAL. */
+int settings_read(struct settings *settings, int rank);
+
+#endif

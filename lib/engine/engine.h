@@ -1,0 +1,104 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/*
+ * An engine is an unreliable datagram queue pair. It is the link layer's only way to the network
+ * and to the clock, so a simulator can stand in for it.
+ */
+#ifndef VICQP_ENGINE_ENGINE_H
+#define VICQP_ENGINE_ENGINE_H
+
+#include "base/text.h"
+#include "engine/ip.h"
+
+/* Every packet starts with a header of this size, which is the link layer's to define. */
+#define PACKET_HEADER_SIZE 24
+#define ENGINE_MAX_BURSTS 8
+#define ENGINE_MAX_ARRIVALS 16
+
+/* Packets for one endpoint: the lead and then the payload, in pieces, each behind its header. */
+struct burst {
+	const void *headers;
+	const void *lead; /* shorter than a piece */
+	const void *payload;
+	uint32_t lead_size;
+	uint32_t payload_size;
+	uint32_t endpoint;
+	uint16_t piece_size;
+	uint8_t count;
+	bool is_stable; /* the payload will not change until the receiver has it */
+};
+
+/* Packets from one source, all but the last of @packet_size bytes. */
+struct arrival {
+	const uint8_t *bytes;
+	uint32_t size;
+	uint32_t packet_size;
+	uint32_t endpoint; /* or VICQP_NO_ENDPOINT */
+	uint32_t held;
+	/* If so, @bytes has only VICQP_HELD_LEAD bytes and the later packets' headers. */
+	bool is_held;
+	__be16 port;
+	uint32_t ifindex; /* valid if the source is link-local */
+	struct vicqp_ip source;
+};
+
+/* A packet that could not be sent, or that an ICMP error came back for. */
+struct fault {
+	int error;
+	uint32_t endpoint; /* VICQP_NO_ENDPOINT for ICMP, which gives the rest instead */
+	struct vicqp_path path;
+	uint32_t quoted_size;
+	uint8_t quoted[64];
+};
+
+/* How the kernel would reach an address. */
+struct route {
+	struct vicqp_ip local;
+	uint32_t mtu;
+};
+
+struct engine;
+
+struct engine_ops {
+	void (*close)(struct engine *engine);
+	uint64_t (*now)(struct engine *engine);
+	/* Every address of this host, in an array for the caller to free. */
+	int (*interfaces)(struct engine *engine, struct vicqp_interface **list, uint32_t *count);
+	int (*route)(struct engine *engine, const struct vicqp_path *path, struct route *route);
+
+	int (*add_endpoint)(struct engine *engine, const struct vicqp_path *path,
+			    uint32_t *endpoint);
+	void (*remove_endpoint)(struct engine *engine, uint32_t endpoint);
+
+	/* Returns how many bursts it took; fewer than @count means "try later". */
+	unsigned int (*send)(struct engine *engine, const struct burst *bursts, unsigned int count);
+	/* One packet, with no endpoint. */
+	int (*send_to)(struct engine *engine, const struct vicqp_path *path, const void *bytes,
+		       uint32_t size);
+
+	/* Gives up to ENGINE_MAX_ARRIVALS, which are valid until finish(), and sets has_more. */
+	unsigned int (*receive)(struct engine *engine, struct arrival *arrivals);
+	/* Queues a copy out of a held arrival; @offset and @size count no headers. */
+	void (*copy)(struct engine *engine, const struct arrival *arrival, uint32_t offset,
+		     uint32_t size, void *to);
+	/* Makes the queued copies. Returns the error of any that failed since the last finish(). */
+	int (*flush)(struct engine *engine);
+	/* Flushes, and frees the arrivals. */
+	int (*finish)(struct engine *engine);
+	bool (*next_fault)(struct engine *engine, struct fault *fault);
+};
+
+struct engine {
+	const struct engine_ops *ops;
+	const char *name;
+	uint32_t capacity; /* payload bytes that may safely wait to be received */
+	__be16 port;
+	bool has_more; /* another receive() is likely to give something */
+	bool has_faults; /* a hint; ICMP errors come without it */
+	int arrival_fd; /* polls readable */
+	int fault_fd; /* polls with an error */
+};
+
+/* Opens the engine named @forced, or the best one. @why tells of those that declined. */
+int engine_open(const char *forced, struct engine **engine, struct text *why);
+
+#endif

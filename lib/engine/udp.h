@@ -1,0 +1,55 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* What the kmod and socket engines share: one UDP socket, on every address of the host. */
+#ifndef VICQP_ENGINE_UDP_H
+#define VICQP_ENGINE_UDP_H
+
+#include <sys/socket.h>
+
+#include "base/select.h"
+#include "engine/engine.h"
+
+union udp_name {
+	struct sockaddr any;
+	struct sockaddr_in v4;
+	struct sockaddr_in6 v6;
+};
+
+/* A path in the form that sendmsg() takes. */
+struct udp_target {
+	union udp_name name;
+	socklen_t name_size;
+	socklen_t control_size;
+	_Alignas(struct cmsghdr) uint8_t control[CMSG_SPACE(sizeof(struct in6_pktinfo))];
+};
+
+struct udp_send_fault {
+	uint32_t endpoint;
+	int error;
+};
+
+struct udp_engine {
+	struct engine engine;
+	int socket;
+	int family; /* AF_INET6 serves both kinds of address */
+	uint32_t receive_buffer;
+	unsigned int send_fault_count;
+	struct udp_send_fault send_faults[ENGINE_MAX_BURSTS];
+};
+
+extern const struct component kmod_component, socket_component;
+
+int udp_open(struct udp_engine *udp, struct text *why);
+void udp_make_target(const struct vicqp_path *path, struct udp_target *target);
+void udp_read_name(const union udp_name *name, struct vicqp_ip *ip, __be16 *port,
+		   uint32_t *ifindex);
+int udp_send(const struct udp_engine *udp, const struct msghdr *message);
+COLD void udp_note_fault(struct udp_engine *udp, uint32_t endpoint, int error);
+
+/* Operations for struct engine_ops. */
+uint64_t udp_now(struct engine *engine);
+int udp_route(struct engine *engine, const struct vicqp_path *path, struct route *route);
+int udp_send_to(struct engine *engine, const struct vicqp_path *path, const void *bytes,
+		uint32_t size);
+bool udp_next_fault(struct engine *engine, struct fault *fault);
+
+#endif

@@ -1,0 +1,44 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* The 64 bytes by which a port is reached. */
+#ifndef VICQP_LINK_ADDRESS_H
+#define VICQP_LINK_ADDRESS_H
+
+#include "link/wire.h"
+
+#define MAX_CANDIDATES 12
+
+/* Finds the random and the per-host part of a new port's identity. */
+int identity_create(struct wire_identity *identity);
+/* Completes @address with @port and the likeliest of @interfaces that fit. */
+void address_fill(struct wire_address *address, __be16 port,
+		  const struct vicqp_interface *interfaces, uint32_t count);
+bool address_is_valid(const struct wire_address *address);
+unsigned int address_candidates(const struct wire_address *address,
+				struct vicqp_ip candidates[MAX_CANDIDATES]);
+
+static inline uint64_t identity_id(const struct wire_identity *identity)
+{
+	uint64_t id = 0;
+
+	memcpy(&id, identity->connection_id, sizeof(identity->connection_id));
+	return le64toh(id);
+}
+
+static inline bool identity_equal(const struct wire_identity *a, const struct wire_identity *b)
+{
+	return !memcmp(a, b, sizeof(*a));
+}
+
+static inline bool identity_same_host(const struct wire_identity *a, const struct wire_identity *b)
+{
+	return !memcmp(a->host, b->host, sizeof(a->host));
+}
+
+/* The header's connection field, in wire order. It differs by direction, so echoes are strays. */
+static inline uint32_t identity_connection(const struct wire_identity *from,
+					   const struct wire_identity *to)
+{
+	return htole32((uint32_t)(2 * identity_id(from) + identity_id(to)));
+}
+
+#endif

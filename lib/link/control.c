@@ -1,0 +1,54 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+/* Packets that belong to no rail: they name both parties in full, and need no endpoint. */
+#include "link/internal.h"
+
+int control_send(struct link *link, const struct wire_identity *to, const struct vicqp_path *path,
+		 uint8_t kind, const void *body, uint32_t size)
+{
+	struct {
+		struct wire_header header;
+		struct wire_parties parties;
+		uint8_t body[CONTROL_BODY_LIMIT];
+	} packet;
+
+	packet.header = (struct wire_header){
+		.kind = kind, .connection = identity_connection(&link->address.identity, to)
+	};
+	packet.parties = (struct wire_parties){ link->address.identity, *to };
+	if (size)
+		memcpy(packet.body, body, size);
+	return link->engine->ops->send_to(link->engine, path, &packet,
+					  (uint32_t)(sizeof(packet) - sizeof(packet.body)) + size);
+}
+
+void control_receive(struct link *link, const struct arrival *arrival,
+		     const struct wire_header *header, struct piece *piece)
+{
+	struct control control = { .kind = header->kind,
+				   .source = { .remote = arrival->source, .port = arrival->port } };
+	uint32_t peer;
+
+	if (piece->size < sizeof(control.parties)) {
+		link->counters.dropped_malformed++;
+		return;
+	}
+	if (!piece_expose(link, piece, piece->size))
+		return;
+	memcpy(&control.parties, piece->bytes, sizeof(control.parties));
+	if (!identity_equal(&control.parties.to, &link->address.identity)) {
+		link->counters.dropped_stray++;
+		return;
+	}
+	if (ip_is_link_local(&arrival->source))
+		control.source.ifindex = arrival->ifindex;
+	control.body = piece->bytes + sizeof(control.parties);
+	control.size = piece->size - (uint32_t)sizeof(control.parties);
+	link_read_clock(link);
+
+	if (control.kind >= PACKET_HELLO) {
+		handshake_receive(link, &control);
+		return;
+	}
+	peer = link_find_peer(link, &control.parties.from);
+	goodbye_receive(link, &control, peer == HASH_NONE ? NULL : link->peers[peer].channel);
+}

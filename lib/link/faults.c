@@ -1,0 +1,84 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+/* Acting on packets that could not be sent, and on ICMP errors. */
+#include <errno.h>
+
+#include "link/internal.h"
+
+#define FAULTS_PER_TICK 64
+
+static struct rail *rail_by_endpoint(const struct link *link, uint32_t endpoint)
+{
+	const struct channel *channel =
+		endpoint < link->endpoint_capacity ? link->by_endpoint[endpoint] : NULL;
+
+	for (unsigned int number = 0; channel && number < channel->rail_slots; number++) {
+		if (channel->rails[number] && channel->rails[number]->endpoint == endpoint)
+			return channel->rails[number];
+	}
+	return NULL;
+}
+
+static void shrink_packets(struct rail *rail)
+{
+	struct engine *engine = rail->channel->link->engine;
+	struct route route;
+
+	if (!engine->ops->route(engine, &rail->path, &route) && route.mtu < rail->mtu)
+		rail_set_mtu(rail, max_u32(route.mtu, SMALLEST_MTU));
+}
+
+static void rail_fault(struct rail *rail, int error, bool is_from_peer)
+{
+	struct channel *channel = rail->channel;
+
+	channel->last_fault = error;
+	if (error == -EMSGSIZE) {
+		shrink_packets(rail);
+	} else if (error == -EFAULT) {
+		report(channel->link->rank, "cannot read a message from its send buffer: %s",
+		       strerror(EFAULT));
+		channel_doom(channel, error);
+	} else if (error == -ECONNREFUSED && is_from_peer) {
+		channel_doom(channel, -ECONNRESET);
+	}
+}
+
+/* The packet that an ICMP error quotes proves that it is ours, and says whom it was for. */
+static void icmp_fault(struct link *link, const struct fault *fault)
+{
+	const struct wire_header *header = (const void *)fault->quoted;
+
+	if (fault->quoted_size < sizeof(*header))
+		return;
+	list_for_each(node, &link->channels) {
+		struct channel *channel = container_of(node, struct channel, all_node);
+
+		if (channel->connection_out != header->connection ||
+		    channel_address(channel)->identity.port != fault->path.port)
+			continue;
+		if (channel->handshake && (header->kind & PACKET_KIND_MASK) >= PACKET_HELLO)
+			handshake_fault(channel, fault);
+		else if ((header->kind & PACKET_KIND_MASK) < PACKET_HELLO &&
+			 header->rail < channel->rail_slots && channel->rails[header->rail])
+			rail_fault(channel->rails[header->rail], fault->error, true);
+	}
+}
+
+void link_read_faults(struct link *link)
+{
+	struct fault fault;
+
+	/* A goodbye that has already arrived explains the errors that follow it. */
+	link_poll(link);
+	for (unsigned int i = 0; i < FAULTS_PER_TICK; i++) {
+		struct rail *rail;
+
+		if (!link->engine->ops->next_fault(link->engine, &fault))
+			break;
+		rail = rail_by_endpoint(link, fault.endpoint);
+		if (rail)
+			rail_fault(rail, fault.error, false);
+		else
+			icmp_fault(link, &fault);
+	}
+}

@@ -1,0 +1,129 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* What the files of the link layer offer one another. */
+#ifndef VICQP_LINK_INTERNAL_H
+#define VICQP_LINK_INTERNAL_H
+
+#include "link/address.h"
+#include "link/rail.h"
+
+/* Timers are looked at this often, so an acknowledgement waits for up to twice as long. */
+#define TICK (50 * MICROSECOND)
+#define BOUNCE_SIZE (1U << 16)
+/* The least that IPv4 lets a path claim. */
+#define SMALLEST_MTU 552
+
+static inline void link_read_clock(struct link *link)
+{
+	link->now = link->engine->ops->now(link->engine);
+}
+
+static inline void channel_start_timers(struct channel *channel)
+{
+	if (list_empty(&channel->timed_node))
+		list_append(&channel->link->timed, &channel->timed_node);
+}
+
+static inline void channel_make_ready(struct channel *channel)
+{
+	if (list_empty(&channel->ready_node) && !channel->error)
+		list_append(&channel->link->ready, &channel->ready_node);
+	channel->link->is_busy = true;
+}
+
+static inline bool outstream_has_unsent(const struct outstream *stream)
+{
+	return stream->sent != stream->end || stream->lost.count;
+}
+
+static inline bool channel_has_unsent(const struct channel *channel)
+{
+	return outstream_has_unsent(&channel->out[STREAM_ORDERED]) ||
+	       outstream_has_unsent(&channel->out[STREAM_BULK]);
+}
+
+static inline bool channel_is_all_acked(const struct channel *channel)
+{
+	return list_empty(&channel->out[STREAM_ORDERED].transfers) &&
+	       list_empty(&channel->out[STREAM_BULK].transfers);
+}
+
+static inline const struct wire_address *channel_address(const struct channel *channel)
+{
+	return &channel->link->peers[channel->peer].address;
+}
+
+/* link.c */
+uint32_t link_find_peer(const struct link *link, const struct wire_identity *identity);
+
+/* channel.c */
+struct channel *channel_create(struct link *link, uint32_t peer);
+COLD void link_doom_all(struct link *link, int error);
+COLD void link_fail_doomed(struct link *link);
+
+/* outstream.c */
+void chunk_pools_init(struct link *link);
+/* Room for @size more bytes at the end of the ordered stream, or NULL. */
+uint8_t *outstream_extend(struct channel *channel, uint32_t size);
+const struct transfer *outstream_find(struct outstream *stream, uint64_t offset);
+void outstream_acked(struct channel *channel, enum stream_kind kind, uint64_t start, uint64_t end);
+void outstream_lost(struct channel *channel, enum stream_kind kind, uint64_t start, uint64_t end);
+void outstreams_release(struct channel *channel);
+
+/* instream.c: whether the bytes are safely taken, and so may be acknowledged. */
+bool instream_take_ordered(struct channel *channel, uint64_t offset, struct piece *piece);
+bool instream_take_bulk(struct channel *channel, uint64_t offset, struct piece *piece);
+COLD void link_fail_copies(struct link *link, int error);
+void instreams_release(struct channel *channel);
+/* The window that each peer is offered. */
+uint32_t link_receive_window(const struct link *link);
+
+/* receive.c */
+void link_settle_slowly(struct link *link);
+
+/* Looks at the acknowledgement that was put aside to deliver a message sooner. */
+static inline void link_settle(struct link *link)
+{
+	if (link->unsettled) {
+		link_read_clock(link);
+		link_settle_slowly(link);
+	}
+}
+
+/* faults.c */
+COLD void link_read_faults(struct link *link);
+
+/* liveness.c */
+#define LIVENESS_PERIOD (100 * MILLISECOND)
+void link_check_liveness(struct link *link);
+
+/* control.c */
+#define CONTROL_BODY_LIMIT 1152
+
+/* A packet that belongs to no rail. */
+struct control {
+	uint8_t kind;
+	struct wire_parties parties;
+	struct vicqp_path source;
+	const void *body;
+	uint32_t size;
+};
+
+int control_send(struct link *link, const struct wire_identity *to, const struct vicqp_path *path,
+		 uint8_t kind, const void *body, uint32_t size);
+COLD void control_receive(struct link *link, const struct arrival *arrival,
+			  const struct wire_header *header, struct piece *piece);
+
+/* handshake.c */
+int handshake_start(struct channel *channel);
+void handshake_receive(struct link *link, const struct control *control);
+/* Returns when to call again. */
+uint64_t handshake_tick(struct channel *channel);
+void handshake_fault(struct channel *channel, const struct fault *fault);
+void handshake_free(struct channel *channel);
+
+/* goodbye.c */
+void goodbye_send(struct link *link, const struct wire_identity *to, const struct vicqp_path *path,
+		  const struct channel *channel);
+void goodbye_receive(struct link *link, const struct control *control, struct channel *channel);
+
+#endif

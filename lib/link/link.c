@@ -1,0 +1,102 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+/* A link's lifetime, and its table of peers. */
+#include <errno.h>
+
+#include "base/array.h"
+#include "link/internal.h"
+
+#define SPARE_FLIGHTS 1024
+
+static uint32_t hash_identity(const struct wire_identity *identity)
+{
+	return hash_pair(identity_id(identity), identity->port);
+}
+
+uint32_t link_find_peer(const struct link *link, const struct wire_identity *identity)
+{
+	uint32_t hash = hash_identity(identity), step = 0, peer;
+
+	do
+		peer = hash_next(&link->by_identity, hash, &step);
+	while (peer != HASH_NONE && !identity_equal(&link->peers[peer].address.identity, identity));
+	return peer;
+}
+
+int link_add_peer(struct link *link, const struct wire_address *address, int rank, uint32_t *peer)
+{
+	uint32_t found;
+
+	if (!address_is_valid(address))
+		return -EINVAL;
+	found = link_find_peer(link, &address->identity);
+	if (found == HASH_NONE) {
+		found = link->peer_count;
+		if (ARRAY_RESERVE(link->peers, link->peer_capacity, (uint64_t)found + 1) ||
+		    hash_add(&link->by_identity, hash_identity(&address->identity), found))
+			return -ENOMEM;
+		link->peers[link->peer_count++] = (struct peer){ *address, NULL, NO_RANK };
+	}
+	if (rank != NO_RANK)
+		link->peers[found].rank = rank;
+	*peer = found;
+	return 0;
+}
+
+struct channel *link_connect(struct link *link, uint32_t peer)
+{
+	struct channel *channel = channel_create(link, peer);
+	int error = channel ? handshake_start(channel) : 0;
+
+	if (error)
+		channel_doom(channel, error);
+	return channel;
+}
+
+int link_open(struct link *link, const struct link_options *options)
+{
+	struct engine *engine = options->engine;
+	int error;
+
+	*link = (struct link){
+		.engine = engine,
+		.client = options->client,
+		.address.identity = options->identity,
+		.rank = options->rank,
+		.timeout = options->timeout,
+		.bounce = malloc(BOUNCE_SIZE),
+	};
+	if (!link->bounce)
+		return -ENOMEM;
+	error = engine->ops->interfaces(engine, &link->interfaces, &link->interface_count);
+	if (error) {
+		free(link->bounce);
+		return error;
+	}
+	address_fill(&link->address, engine->port, link->interfaces, link->interface_count);
+	list_init(&link->ready);
+	list_init(&link->acks_due);
+	list_init(&link->timed);
+	list_init(&link->doomed);
+	list_init(&link->channels);
+	pool_init(&link->flights, sizeof(struct flight), SPARE_FLIGHTS);
+	chunk_pools_init(link);
+	link_read_clock(link);
+	link->checked_at = link->now;
+	return 0;
+}
+
+void link_close(struct link *link)
+{
+	link_doom_all(link, -ESHUTDOWN);
+	link_fail_doomed(link);
+	for (uint32_t peer = 0; peer < link->peer_count; peer++)
+		free(link->peers[peer].channel);
+	pool_destroy(&link->flights);
+	for (unsigned int i = 0; i < CHUNK_CLASSES; i++)
+		pool_destroy(&link->chunks[i]);
+	hash_destroy(&link->by_identity);
+	free(link->peers);
+	free(link->by_endpoint);
+	free(link->interfaces);
+	free(link->bounce);
+}

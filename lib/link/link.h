@@ -1,0 +1,241 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/*
+ * The link layer: a reliable channel to each peer, over an engine's datagrams.
+ *
+ * A channel has two byte streams each way. The ordered stream is copied when it is written and
+ * delivered in order. The bulk stream is a series of transfers that both ends have agreed on, so
+ * its bytes go from the sender's buffer to the receiver's in whatever order they arrive.
+ *
+ * The link reaches the network and the clock only through its engine, and takes no locks.
+ */
+#ifndef VICQP_LINK_LINK_H
+#define VICQP_LINK_LINK_H
+
+#include "base/hash.h"
+#include "base/pool.h"
+#include "base/ranges.h"
+#include "base/report.h"
+#include "link/transfer.h"
+#include "link/wire.h"
+
+/* What is written to the ordered stream at one time: a record and a body of up to this size. */
+#define RECORD_SIZE 32
+#define RECORD_BODY_LIMIT 65536
+
+enum stream_kind {
+	STREAM_ORDERED = PACKET_ORDERED,
+	STREAM_BULK = PACKET_BULK,
+	STREAM_KINDS
+};
+
+struct outstream {
+	struct list transfers; /* those not wholly acknowledged */
+	struct transfer *cursor; /* where to start looking for @sent, or NULL */
+	uint64_t sent;
+	uint64_t end;
+	struct coverage acked;
+	struct ranges lost;
+};
+
+struct instream {
+	struct coverage received;
+	/* Ordered: copies of what came early. Bulk: the transfers that are expected. */
+	struct list transfers;
+	uint64_t end; /* bulk only */
+};
+
+struct rail;
+struct handshake;
+
+struct channel {
+	struct link *link;
+	struct rail *best; /* NULL until connected, and once failed */
+	uint32_t peer;
+	uint32_t connection_out;
+	uint32_t connection_in;
+	uint32_t in_flight;
+	uint32_t peer_window;
+	uint32_t poll_seen;
+	uint32_t writes_since_poll;
+	int error; /* once set, the channel does nothing more */
+	bool is_heard; /* since the last liveness check */
+	bool is_warned;
+	bool was_connected;
+	bool has_left; /* the peer said goodbye */
+	bool wants_drain; /* set by the client, to have drained() called once */
+	uint8_t goodbyes_sent;
+	uint8_t rail_slots;
+	struct rail **rails; /* by number; some may be NULL */
+	struct outstream out[STREAM_KINDS];
+	struct instream in[STREAM_KINDS];
+	struct list ready_node; /* may have something to send */
+	struct list timed_node; /* has timers running */
+	struct list all_node;
+	struct handshake *handshake;
+	uint64_t silence;
+	uint64_t next_goodbye;
+	int last_fault;
+	char host_name[WIRE_NAME_SIZE];
+};
+
+/* The next bytes of an ordered stream. Only the first @visible can be read at @bytes. */
+struct piece {
+	const uint8_t *bytes;
+	uint32_t visible;
+	uint32_t size;
+	const struct arrival *arrival; /* holds the rest */
+	uint32_t offset; /* in the arrival, counting no headers */
+};
+
+/* What the layer above provides. These may call channel_*(), except for channel_write(). */
+struct link_client {
+	size_t channel_size; /* its own struct, which starts with the channel */
+	void (*opened)(struct channel *channel);
+	/* Must consume the whole piece. */
+	void (*deliver)(struct channel *channel, struct piece *piece);
+	void (*transfer_sent)(struct channel *channel, struct transfer *transfer, int error);
+	/* While the link has_copies, received bytes are in place only once this has come. */
+	void (*copies_done)(struct link *link, int error);
+	void (*transfer_received)(struct channel *channel, struct transfer *transfer, int error);
+	void (*drained)(struct channel *channel);
+	/* Whether some call waits for this peer, which is then probed when it is silent. */
+	bool (*awaits)(struct channel *channel);
+	/* The last call about a channel; its transfers have been given back. */
+	void (*failed)(struct channel *channel);
+};
+
+struct link_counters {
+	uint64_t sent_packets;
+	uint64_t sent_bytes;
+	uint64_t resent_packets;
+	uint64_t received_packets;
+	uint64_t received_bytes;
+	uint64_t received_batches;
+	uint64_t dropped_stray; /* from no peer of ours */
+	uint64_t dropped_malformed;
+	uint64_t dropped_duplicate;
+	uint64_t dropped_no_room;
+};
+
+/* All that a peer costs until it is talked to. */
+struct peer {
+	struct wire_address address;
+	struct channel *channel;
+	int rank;
+};
+
+struct link_options {
+	struct engine *engine;
+	const struct link_client *client;
+	struct wire_identity identity;
+	int rank;
+	uint64_t timeout; /* 0: never */
+};
+
+#define CHUNK_CLASSES 4
+
+struct link {
+	struct engine *engine;
+	const struct link_client *client;
+	uint64_t now; /* when the clock was last read */
+	uint32_t polls;
+	/* Something waits to be sent, or a transfer is under way; link_tick() clears it. */
+	bool is_busy;
+	bool is_closing; /* set by the client: no new peer is accepted */
+	bool has_copies; /* piece_take() left some to the engine, in this pass */
+	int copy_error; /* it has failed every channel */
+	struct rail *unsettled; /* has an acknowledgement that is yet to be looked at */
+	struct list ready;
+	struct list acks_due;
+	struct list timed;
+	struct list doomed;
+	struct list channels;
+	struct channel **by_endpoint;
+	uint32_t endpoint_capacity;
+	uint32_t bulk_senders; /* channels that transfers are expected from */
+	uint64_t next_tick;
+	uint64_t checked_at;
+	struct pool flights;
+	struct pool chunks[CHUNK_CLASSES];
+	struct link_counters counters;
+	uint8_t *bounce;
+
+	struct peer *peers;
+	uint32_t peer_count;
+	uint32_t peer_capacity;
+	struct hash_index by_identity;
+	struct wire_address address;
+	struct vicqp_interface *interfaces;
+	uint32_t interface_count;
+	int rank;
+	uint64_t timeout;
+};
+
+/* The engine stays the caller's. */
+int link_open(struct link *link, const struct link_options *options);
+/* Fails every remaining channel with -ESHUTDOWN, and frees all. */
+void link_close(struct link *link);
+int link_add_peer(struct link *link, const struct wire_address *address, int rank, uint32_t *peer);
+/* Makes the channel to a peer that has none, and starts to connect it. NULL if out of memory. */
+struct channel *link_connect(struct link *link, uint32_t peer);
+
+/* Handles what has arrived and sends what waits. Returns whether anything had arrived. */
+bool link_poll(struct link *link);
+/* Sends what waits. */
+void link_flush(struct link *link);
+/* Reads the clock, and runs the timers if they are due. */
+void link_tick(struct link *link);
+/* A poll and a tick for a caller about to sleep: it delays nothing, and says when to wake. */
+uint64_t link_serve(struct link *link);
+/* Tells the peers that have all we wrote that we are leaving. Returns how many channels remain. */
+uint32_t link_leave(struct link *link);
+
+/* Appends to the ordered stream, and sends at once unless many writes have come without a poll. */
+int channel_write(struct channel *channel, const void *record, const void *body, uint32_t size);
+/* Appends a record that leaves at the next flush or poll. Running out of memory is fatal. */
+void channel_queue(struct channel *channel, const void *record);
+/* Both ends must name the same sizes, none of them 0, in the same order. */
+void channel_send_transfer(struct channel *channel, struct transfer *transfer, void *bytes,
+			   uint64_t size);
+void channel_expect_transfer(struct channel *channel, struct transfer *transfer, void *bytes,
+			     uint64_t size);
+/* Sets the channel's error now; it fails at the end of the pass, flush or tick. */
+COLD void channel_doom(struct channel *channel, int error);
+/* Adds "rank 3 on node2", or as much of that as is known. */
+void channel_describe(const struct channel *channel, struct text *text);
+
+/* Above this many unsent bytes, writers should wait for drained(). */
+#define CHANNEL_BACKLOG_LIMIT (256U << 10)
+
+static inline bool channel_is_backlogged(const struct channel *channel)
+{
+	return channel->out[STREAM_ORDERED].end - channel->out[STREAM_ORDERED].sent >
+	       CHANNEL_BACKLOG_LIMIT;
+}
+
+static inline void piece_skip(struct piece *piece, uint32_t size)
+{
+	uint32_t seen = min_u32(size, piece->visible);
+
+	piece->bytes += seen;
+	piece->visible -= seen;
+	piece->size -= size;
+	piece->offset += size;
+}
+
+/* Moves the next @size bytes to @to, by the end of the pass. */
+static inline void piece_take(struct link *link, struct piece *piece, void *to, uint32_t size)
+{
+	if (likely(size <= piece->visible)) {
+		memcpy(to, piece->bytes, size);
+	} else {
+		link->engine->ops->copy(link->engine, piece->arrival, piece->offset, size, to);
+		link->has_copies = true;
+	}
+	piece_skip(piece, size);
+}
+
+/* Makes the next @size bytes visible, at the cost of a system call. Failure dooms all channels. */
+bool piece_expose(struct link *link, struct piece *piece, uint32_t size);
+
+#endif

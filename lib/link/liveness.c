@@ -1,0 +1,74 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+/* Noticing that a peer which something waits for has gone silent. */
+#include <errno.h>
+
+#include "link/internal.h"
+
+#define PING_PERIOD (500 * MILLISECOND)
+#define WARN_AFTER (10 * SECOND)
+/* A longer gap between checks means that this process was stopped, and the peer perhaps too. */
+#define LONGEST_COUNTED_GAP (2 * LIVENESS_PERIOD)
+
+static COLD void report_silence(const struct channel *channel, bool is_fatal)
+{
+	struct text text;
+
+	text_init(&text);
+	channel_describe(channel, &text);
+	text_add(&text, " has been silent for %.1f s", (double)channel->silence / SECOND);
+	if (channel->last_fault)
+		text_add(&text, " (%s)", strerror(-channel->last_fault));
+	report(channel->link->rank, "%s%s; check that it runs and that UDP port %u is open, or %s",
+	       text.bytes, is_fatal ? ", so calls that wait for it fail" : "",
+	       ntohs(channel_address(channel)->identity.port),
+	       is_fatal ? "raise VICQP_TIMEOUT" : "wait");
+}
+
+static void check_channel(struct channel *channel, uint64_t elapsed)
+{
+	struct link *link = channel->link;
+	bool is_awaited = link->client->awaits(channel) || !channel_is_all_acked(channel) ||
+			  !list_empty(&channel->in[STREAM_BULK].transfers);
+	uint64_t ping_period = PING_PERIOD, warn_after = WARN_AFTER, before = channel->silence;
+
+	if (channel->is_heard || !is_awaited) {
+		channel->is_heard = false;
+		channel->is_warned = false;
+		channel->silence = 0;
+		channel->last_fault = 0;
+		return;
+	}
+	channel->silence += elapsed;
+	if (link->timeout) {
+		ping_period = min_u64(ping_period, link->timeout / 8 + 1);
+		warn_after = min_u64(warn_after, link->timeout / 2);
+	}
+	if (link->timeout && before && channel->silence >= link->timeout) {
+		report_silence(channel, true);
+		channel_doom(channel, -ETIMEDOUT);
+		return;
+	}
+	if (before && channel->silence >= warn_after && !channel->is_warned) {
+		channel->is_warned = true;
+		report_silence(channel, false);
+	}
+	/* After the first ping, more follow quickly: it or its answer may have been lost. */
+	if (channel->silence < ping_period ||
+	    (channel->silence > 4 * ping_period &&
+	     before / ping_period == channel->silence / ping_period))
+		return;
+	for (unsigned int number = 0; number < channel->rail_slots; number++) {
+		if (channel->rails[number])
+			rail_send_ping(channel->rails[number]);
+	}
+}
+
+void link_check_liveness(struct link *link)
+{
+	uint64_t elapsed = min_u64(link->now - link->checked_at, LONGEST_COUNTED_GAP);
+
+	link->checked_at = link->now;
+	link->engine->has_faults = true;
+	list_for_each(node, &link->channels)
+		check_channel(container_of(node, struct channel, all_node), elapsed);
+}

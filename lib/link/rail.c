@@ -1,0 +1,113 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+/* A rail's lifetime, and the packets that it sends for its own upkeep. */
+#include <errno.h>
+
+#include "base/array.h"
+#include "link/internal.h"
+
+void rail_set_mtu(struct rail *rail, uint32_t mtu)
+{
+	uint32_t packet_size = min_u32(mtu - ip_udp_overhead(&rail->path.remote), VICQP_MAX_BURST);
+
+	rail->mtu = mtu;
+	/* Whole words are copied faster. */
+	rail->piece_size = (uint16_t)((packet_size - PACKET_HEADER_SIZE) & ~7U);
+	rail->congestion.packet_size = rail->piece_size;
+}
+
+static int make_slot(struct channel *channel, uint8_t number)
+{
+	uint32_t slots = channel->rail_slots;
+
+	if (ARRAY_RESERVE(channel->rails, slots, number + 1U))
+		return -ENOMEM;
+	channel->rail_slots = (uint8_t)slots;
+	return 0;
+}
+
+int rail_create(struct channel *channel, uint8_t number, const struct vicqp_path *path,
+		uint32_t mtu, uint64_t round_trip)
+{
+	struct link *link = channel->link;
+	struct rail *rail = calloc(1, sizeof(*rail));
+	int error = rail ? make_slot(channel, number) : -ENOMEM;
+
+	if (!error)
+		error = link->engine->ops->add_endpoint(link->engine, path, &rail->endpoint);
+	if (error) {
+		free(rail);
+		return error;
+	}
+	if (ARRAY_RESERVE(link->by_endpoint, link->endpoint_capacity, rail->endpoint + 1)) {
+		link->engine->ops->remove_endpoint(link->engine, rail->endpoint);
+		free(rail);
+		return -ENOMEM;
+	}
+	link->by_endpoint[rail->endpoint] = channel;
+	channel->rails[number] = rail;
+	rail->channel = channel;
+	rail->number = number;
+	rail->path = *path;
+	rail->next_number = FIRST_PACKET_NUMBER;
+	rail->acked_end = FIRST_PACKET_NUMBER;
+	list_init(&rail->flights);
+	list_init(&rail->ack_node);
+	receipts_init(&rail->receipts, FIRST_PACKET_NUMBER);
+	congestion_init(&rail->congestion, 0, round_trip);
+	rail_set_mtu(rail, mtu);
+	return 0;
+}
+
+void rail_destroy(struct rail *rail)
+{
+	struct link *link = rail->channel->link;
+
+	while (!list_empty(&rail->flights))
+		pool_put(&link->flights, list_take(&rail->flights, struct flight, node));
+	if (link->unsettled == rail)
+		link->unsettled = NULL;
+	list_remove(&rail->ack_node);
+	link->by_endpoint[rail->endpoint] = NULL;
+	link->engine->ops->remove_endpoint(link->engine, rail->endpoint);
+	free(rail);
+}
+
+static void send_packet(struct rail *rail, uint8_t kind, const void *body, uint32_t size)
+{
+	struct engine *engine = rail->channel->link->engine;
+	struct wire_header header;
+	struct burst burst = { .headers = &header,
+			       .payload = body,
+			       .payload_size = size,
+			       .endpoint = rail->endpoint,
+			       .count = 1 };
+
+	rail_fill_header(rail, &header, kind, 0);
+	if (engine->ops->send(engine, &burst, 1)) {
+		rail->ack_debt = ACK_NONE;
+	} else if (rail->ack_debt) {
+		rail->ack_debt = ACK_OVERDUE;
+		channel_start_timers(rail->channel);
+	}
+}
+
+void rail_send_ack(struct rail *rail)
+{
+	const struct receipts *receipts = &rail->receipts;
+	struct wire_ack ack;
+
+	ack.window = htole32(link_receive_window(rail->channel->link));
+	for (uint32_t i = 0; i < receipts->count; i++) {
+		ack.ranges[i].start = htole32(receipts->ranges[i].start);
+		ack.ranges[i].end = htole32(receipts->ranges[i].end);
+	}
+	send_packet(rail, PACKET_ACK | (rail->saw_reordering ? PACKET_REORDERED : 0), &ack,
+		    (uint32_t)(sizeof(ack.window) + receipts->count * sizeof(ack.ranges[0])));
+	rail->saw_reordering = false;
+}
+
+void rail_send_ping(struct rail *rail)
+{
+	send_packet(rail, PACKET_PING | PACKET_ACK_NOW, NULL, 0);
+	rail->next_number++;
+}

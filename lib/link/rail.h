@@ -1,0 +1,95 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/*
+ * A rail: one path of a channel, with packet numbers, a window and a round-trip time of its own.
+ * A number is used once. Lost bytes are sent again in a new packet, on any rail.
+ */
+#ifndef VICQP_LINK_RAIL_H
+#define VICQP_LINK_RAIL_H
+
+#include "link/congestion.h"
+#include "link/link.h"
+#include "link/receipts.h"
+
+/* Close below the wrap, so that every job crosses it early and a fault there cannot hide. */
+#define FIRST_PACKET_NUMBER 0xffffff00U
+
+/* What a burst takes from a window beyond its payload: it fills a buffer, however small it is. */
+#define FLIGHT_OVERHEAD 512
+
+/* A burst that has been sent and is not yet wholly acknowledged or lost. */
+struct flight {
+	struct list node;
+	uint64_t offset;
+	uint64_t pending; /* a bit for each packet */
+	uint64_t sent_at;
+	uint64_t doubted_at; /* when a later packet was first acknowledged, or 0 */
+	uint32_t number;
+	uint32_t size;
+	uint16_t piece_size;
+	uint8_t count;
+	uint8_t stream;
+	bool fills_window;
+};
+
+enum ack_debt {
+	ACK_NONE,
+	ACK_OWED, /* may ride on a reply */
+	ACK_OVERDUE, /* has been owed since before the last tick */
+};
+
+struct rail {
+	struct channel *channel;
+	uint32_t endpoint;
+	uint32_t next_number;
+	uint32_t in_flight;
+	uint32_t unprompted; /* sent since the last PACKET_ACK_NOW */
+	uint16_t piece_size; /* stream bytes in a full packet */
+	uint8_t number;
+	uint8_t ack_debt;
+	uint8_t pings_unanswered;
+	bool saw_reordering;
+	struct number_range unsettled_ack;
+	uint32_t acked_end; /* no later packet has been acknowledged */
+	struct list flights;
+	struct congestion congestion;
+	uint64_t answered_at; /* or pinged, if that was later */
+	uint64_t reorder_allowance;
+	struct list ack_node;
+	struct receipts receipts;
+	struct vicqp_path path;
+	uint32_t mtu;
+};
+
+int rail_create(struct channel *channel, uint8_t number, const struct vicqp_path *path,
+		uint32_t mtu, uint64_t round_trip);
+void rail_destroy(struct rail *rail);
+void rail_set_mtu(struct rail *rail, uint32_t mtu);
+
+/* Takes in ranges of packets that the peer has, newest first. The link's clock must be fresh. */
+void rail_acked(struct rail *rail, const struct number_range *ranges, unsigned int count);
+void rail_widen_reorder_allowance(struct rail *rail);
+/* Takes back the newest flight, which the engine did not send. */
+void rail_recall(struct rail *rail);
+/* Declares lost what has waited long enough, and pings. Returns when to call again. */
+uint64_t rail_check_flights(struct rail *rail);
+void rail_send_ack(struct rail *rail);
+void rail_send_ping(struct rail *rail);
+
+/* Every packet acknowledges the newest run of numbers received. */
+static inline void rail_fill_header(const struct rail *rail, struct wire_header *header,
+				    uint8_t kind, uint64_t offset)
+{
+	const struct number_range *newest = &rail->receipts.ranges[0];
+
+	*header = (struct wire_header){
+		.kind = kind,
+		.rail = rail->number,
+		.ack_count = htole16((uint16_t)min_u32(newest->end - newest->start, UINT16_MAX)),
+		.connection = rail->channel->connection_out,
+		.number = htole32(rail->next_number),
+		.ack_end = htole32(newest->end),
+		.offset = htole64(offset),
+	};
+}
+
+#endif

@@ -1,0 +1,163 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+/*
+ * Which packets of a rail arrived, and which were lost. A packet is lost once a later one has been
+ * acknowledged. A timeout only sends a ping, to get that evidence, so a peer that is merely slow
+ * to answer is never sent anything twice.
+ */
+#include "link/internal.h"
+
+#define LONGEST_PING_INTERVAL (250 * MILLISECOND)
+#define LONGEST_REORDER_ALLOWANCE (10 * MILLISECOND)
+
+static uint64_t low_bits(int32_t count)
+{
+	if (count <= 0)
+		return 0;
+	return count >= 64 ? UINT64_MAX : (UINT64_C(1) << count) - 1;
+}
+
+static uint64_t packets_before(const struct flight *flight, uint32_t number)
+{
+	return flight->pending & low_bits((int32_t)(number - flight->number));
+}
+
+/* Takes @packets out of @flight, frees it if none is left, and returns their bytes. */
+static uint32_t retire(struct rail *rail, struct flight *flight, uint64_t packets, bool is_lost)
+{
+	struct channel *channel = rail->channel;
+	uint32_t bytes = 0, charge;
+
+	flight->pending &= ~packets;
+	while (packets) {
+		uint32_t first = (uint32_t)__builtin_ctzll(packets);
+		uint64_t carried = packets + (UINT64_C(1) << first);
+		uint32_t after = carried ? (uint32_t)__builtin_ctzll(carried) : 64;
+		uint32_t start = first * flight->piece_size;
+		uint32_t end = min_u32(after * flight->piece_size, flight->size);
+
+		if (is_lost)
+			outstream_lost(channel, flight->stream, flight->offset + start,
+				       flight->offset + end);
+		else
+			outstream_acked(channel, flight->stream, flight->offset + start,
+					flight->offset + end);
+		bytes += end - start;
+		packets &= carried;
+	}
+	charge = bytes;
+	if (!flight->pending) {
+		charge += FLIGHT_OVERHEAD;
+		list_remove(&flight->node);
+		pool_put(&channel->link->flights, flight);
+	}
+	rail->in_flight -= charge;
+	channel->in_flight -= charge;
+	return charge;
+}
+
+/* Returns when the next doubted packet will have had its allowance. */
+static uint64_t find_losses(struct rail *rail, uint64_t now)
+{
+	list_for_each(node, &rail->flights) {
+		struct flight *flight = container_of(node, struct flight, node);
+		uint64_t overtaken = packets_before(flight, rail->acked_end);
+
+		if (!overtaken)
+			break;
+		if (now - flight->doubted_at < rail->reorder_allowance)
+			return flight->doubted_at + rail->reorder_allowance;
+		congestion_lost(&rail->congestion, flight->sent_at, now);
+		flight->doubted_at = 0;
+		retire(rail, flight, overtaken, true);
+	}
+	return NEVER;
+}
+
+void rail_acked(struct rail *rail, const struct number_range *ranges, unsigned int count)
+{
+	struct channel *channel = rail->channel;
+	uint64_t now = channel->link->now, newest_sent_at = 0;
+	bool has_doubts = false;
+
+	if (unlikely(number_before(rail->next_number, ranges[0].end))) {
+		channel->link->counters.dropped_malformed++;
+		return;
+	}
+	if (number_before(rail->acked_end, ranges[0].end)) {
+		rail->acked_end = ranges[0].end;
+		rail->answered_at = now;
+		rail->pings_unanswered = 0;
+	}
+	list_for_each(node, &rail->flights) {
+		struct flight *flight = container_of(node, struct flight, node);
+		uint64_t overtaken = packets_before(flight, rail->acked_end), acked = 0;
+		uint64_t sent_at = flight->sent_at;
+		bool fills_window = flight->fills_window;
+		uint32_t bytes;
+
+		if (!overtaken)
+			break;
+		for (unsigned int i = 0; i < count; i++)
+			acked |= packets_before(flight, ranges[i].end) &
+				 ~packets_before(flight, ranges[i].start);
+		if (unlikely(overtaken & ~acked)) {
+			has_doubts = true;
+			if (!flight->doubted_at)
+				flight->doubted_at = now;
+		}
+		if (!acked)
+			continue;
+		newest_sent_at = sent_at;
+		bytes = retire(rail, flight, acked, false);
+		if (fills_window)
+			congestion_acked(&rail->congestion, bytes, sent_at);
+	}
+	if (newest_sent_at)
+		congestion_sample(&rail->congestion, now - newest_sent_at);
+	if (unlikely(has_doubts))
+		find_losses(rail, now);
+	if (channel_has_unsent(channel))
+		channel_make_ready(channel);
+}
+
+void rail_widen_reorder_allowance(struct rail *rail)
+{
+	uint64_t round_trip = rail->congestion.round_trip;
+
+	rail->reorder_allowance = min_u64(rail->reorder_allowance + round_trip / 4,
+					  min_u64(round_trip, LONGEST_REORDER_ALLOWANCE));
+}
+
+void rail_recall(struct rail *rail)
+{
+	struct flight *flight = list_last(&rail->flights, struct flight, node);
+
+	rail->next_number = flight->number;
+	retire(rail, flight, flight->pending, true);
+}
+
+static uint64_t ping_interval(const struct rail *rail)
+{
+	const struct congestion *congestion = &rail->congestion;
+	uint64_t timeout = congestion->round_trip + 4 * congestion->round_trip_deviation + 3 * TICK;
+
+	return min_u64(min_u64(timeout, SECOND) << min_u32(rail->pings_unanswered, 16),
+		       LONGEST_PING_INTERVAL);
+}
+
+uint64_t rail_check_flights(struct rail *rail)
+{
+	uint64_t now = rail->channel->link->now, next_loss = find_losses(rail, now), since;
+
+	if (list_empty(&rail->flights))
+		return NEVER;
+	since = max_u64(list_first(&rail->flights, struct flight, node)->sent_at,
+			rail->answered_at);
+	if (now >= since + ping_interval(rail)) {
+		rail_send_ping(rail);
+		rail->pings_unanswered += rail->pings_unanswered < UINT8_MAX;
+		rail->answered_at = now;
+		since = now;
+	}
+	return min_u64(next_loss, since + ping_interval(rail));
+}

@@ -1,0 +1,185 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* What the files of the message layer offer one another. */
+#ifndef VICQP_MSG_INTERNAL_H
+#define VICQP_MSG_INTERNAL_H
+
+#include <pthread.h>
+
+#include "base/clock.h"
+#include "base/lock.h"
+#include "base/settings.h"
+#include "msg/port.h"
+#include "msg/posted.h"
+#include "msg/unexpected.h"
+
+_Static_assert(PORT_ADDRESS_SIZE == sizeof(struct wire_address), "addresses are the link's");
+_Static_assert(PORT_EAGER_LIMIT <= RECORD_BODY_LIMIT, "an eager message is one write");
+_Static_assert(REQUEST_HAS_DATA == RECORD_HAS_DATA, "the flag is copied as it is");
+
+enum request_state {
+	STATE_OTHER,
+	STATE_POSTED,
+	/* The port's own copy of a send whose owner has been told that it is done. */
+	STATE_COPY,
+};
+
+/* Where the ordered stream stands in the record that it is delivering. */
+struct inbound {
+	uint32_t body_left;
+	uint32_t room_left; /* the rest of the body is dropped */
+	uint8_t *to;
+	struct request *request; /* the body goes to this, to @message or to nothing */
+	struct message *message;
+	bool had_large_body;
+	uint8_t record_size;
+	struct record record; /* the start of one that packets have cut in two */
+};
+
+/* A channel, and what the message layer knows about its peer. */
+struct session {
+	struct channel channel;
+	struct inbound inbound;
+	uint64_t credit; /* ours, to send with */
+	uint32_t granted; /* the peer's */
+	uint32_t grant_size;
+	uint32_t receives; /* posted for this peer alone */
+	bool is_reported;
+	bool is_paused; /* by the peer */
+	uint64_t probed_at;
+	uint64_t last_message_end; /* in the ordered stream */
+	struct list offers; /* sends that the peer has not answered */
+	struct list throttled; /* sends that are written, but not done until the peer catches up */
+	struct list paused_node; /* we have paused the peer */
+};
+
+struct offer_slot {
+	struct request *request;
+	uint32_t next_free;
+};
+
+/* The background thread, which stands in while the program is not calling. */
+struct deputy {
+	pthread_t thread;
+	int timer;
+	uint64_t alarm;
+	bool is_on_duty;
+	atomic_bool must_stop;
+};
+
+struct port {
+	struct lock lock;
+	struct deputy deputy;
+	uint32_t sleepers;
+	uint32_t events; /* counts whatever a waiter may be waiting for; sleepers' futex */
+	uint32_t events_announced;
+	uint32_t offer_count;
+	uint32_t idle_polls;
+	uint32_t polls_since_tick;
+	uint64_t idle_since;
+	struct link link;
+
+	struct posted posted;
+	struct unexpected unexpected;
+	uint32_t wildcard_receives;
+	uint64_t wildcard_probed_at;
+	uint32_t unreported_crash; /* a peer whose failure no wildcard has been told of, or ANY_PEER
+				    */
+	struct list landing; /* receives whose last bytes the engine has yet to copy */
+
+	struct offer_slot *offers;
+	uint32_t offer_capacity;
+	uint32_t offers_used;
+	uint32_t first_free_offer; /* plus 1 */
+	uint64_t copied_bytes; /* in requests of STATE_COPY */
+	int undelivered_error;
+
+	uint64_t stored_bytes;
+	uint64_t granted_bytes;
+	uint64_t backlog; /* what unexpected messages cost, here and at their senders */
+	uint64_t pause_level;
+	struct list paused;
+
+	struct settings settings;
+};
+
+static inline struct session *to_session(struct channel *channel)
+{
+	return container_of(channel, struct session, channel);
+}
+
+static inline struct port *to_port(struct link *link)
+{
+	return container_of(link, struct port, link);
+}
+
+/* NULL if out of memory. */
+static inline struct session *port_session(struct port *port, uint32_t peer)
+{
+	struct channel *channel = port->link.peers[peer].channel;
+
+	if (unlikely(!channel))
+		channel = link_connect(&port->link, peer);
+	return channel ? to_session(channel) : NULL;
+}
+
+static inline void request_finish(struct port *port, struct request *request, int error)
+{
+	request->error = error;
+	request->done = true;
+	if (request->done_queue)
+		list_append(request->done_queue, &request->node);
+	port->events++;
+}
+
+/* port.c */
+/* Takes over the engine of @options on success. Starts no thread, so a simulator can drive it. */
+int port_create(struct link_options *options, const struct settings *settings, struct port **port);
+/* One step of closing. Returns whether the port may now be destroyed. */
+bool port_drain(struct port *port);
+int port_destroy(struct port *port);
+
+/* session.c */
+extern const struct link_client session_client;
+/* The error for a call that needs a peer which has failed. The first such call reports it. */
+COLD int session_error(struct session *session);
+
+/* send.c */
+/* Returns whether the answer fits an offer. */
+bool send_answered(struct session *session, const struct record *answer);
+void send_transfer_done(struct channel *channel, struct transfer *transfer, int error);
+void send_release_throttled(struct channel *channel);
+void send_fail_all(struct session *session);
+
+/* receive.c */
+/* Takes the receive that @envelope matches, if any, out of the posted queue. */
+struct request *receive_match(struct port *port, const struct envelope *envelope);
+void receive_accept_offer(struct session *session, struct request *request, uint32_t handle);
+void receive_finish(struct port *port, struct request *request, int error);
+void receive_transfer_done(struct channel *channel, struct transfer *transfer, int error);
+void receive_copies_done(struct link *link, int error);
+void receive_fail_all(struct session *session);
+/* Forgets posted receives, and declines the offers that wait. */
+void receive_stop(struct port *port);
+
+/* inbound.c */
+void inbound_deliver(struct channel *channel, struct piece *piece);
+
+/* flow.c */
+void flow_init(struct port *port);
+/* The peer has spent credit on @size bytes. Returns whether it had that much. */
+bool flow_spend(struct session *session, uint32_t size);
+void flow_grant(struct session *session, bool is_wanted);
+void flow_stored(struct session *session, const struct message *message);
+void flow_consumed(struct port *port, const struct message *message);
+void flow_give_way(struct port *port);
+void flow_forget(struct session *session);
+
+/* deputy.c */
+int deputy_start(struct port *port);
+void deputy_stop(struct port *port);
+void deputy_set_alarm(struct deputy *deputy, uint64_t time);
+
+/* progress.c */
+void port_wake_sleepers(struct port *port);
+
+#endif

@@ -1,0 +1,152 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+/* A port's lifetime. */
+#include <errno.h>
+#include <poll.h>
+
+#include "link/address.h"
+#include "msg/internal.h"
+
+int port_create(struct link_options *options, const struct settings *settings, struct port **result)
+{
+	struct port *port = calloc(1, sizeof(*port));
+	int error;
+
+	if (!port)
+		return -ENOMEM;
+	port->settings = *settings;
+	port->unreported_crash = ANY_PEER;
+	posted_init(&port->posted);
+	list_init(&port->landing);
+	flow_init(port);
+	options->client = &session_client;
+	options->timeout = settings->timeout;
+	error = link_open(&port->link, options);
+	if (error) {
+		free(port);
+		return error;
+	}
+	*result = port;
+	return 0;
+}
+
+int port_destroy(struct port *port)
+{
+	int error;
+
+	link_close(&port->link);
+	port->link.engine->ops->close(port->link.engine);
+	error = port->undelivered_error;
+	posted_destroy(&port->posted);
+	unexpected_destroy(&port->unexpected);
+	free(port->offers);
+	free(port);
+	return error;
+}
+
+static void announce(const struct port *port, const struct text *declined)
+{
+	struct vicqp_ip candidates[MAX_CANDIDATES];
+	unsigned int count = address_candidates(&port->link.address, candidates);
+	struct text text;
+
+	text_init(&text);
+	for (unsigned int i = 0; i < count; i++)
+		text_add(&text, " %s", ip_format(&candidates[i]).bytes);
+	if (!count)
+		text_add(&text, " loopback");
+	if (declined->length)
+		text_add(&text, " (not %s)", declined->bytes);
+	report(port->link.rank, "engine %s, UDP port %u on%s", port->link.engine->name,
+	       ntohs(port->link.engine->port), text.bytes);
+}
+
+static int open_engine(const struct settings *settings, int rank, struct engine **engine,
+		       struct text *declined)
+{
+	int error = engine_open(settings->engine, engine, declined);
+
+	if (error && settings->engine[0])
+		report(rank, "VICQP_ENGINE=%s cannot be met: %s", settings->engine,
+		       declined->bytes);
+	else if (error)
+		report(rank, "no engine works: %s", declined->bytes);
+	return error;
+}
+
+int port_open(int rank, struct port **result)
+{
+	struct link_options options = { .rank = rank };
+	struct settings settings;
+	struct text declined;
+	struct port *port;
+	int error = settings_read(&settings, rank);
+
+	text_init(&declined);
+	if (!error)
+		error = open_engine(&settings, rank, &options.engine, &declined);
+	if (error)
+		return error;
+	error = identity_create(&options.identity);
+	if (error) {
+		report(rank, "cannot identify this host: %s; is /proc mounted?", strerror(-error));
+		goto close_engine;
+	}
+	error = port_create(&options, &settings, &port);
+	if (error) {
+		report(rank, "cannot open a port: %s", strerror(-error));
+		goto close_engine;
+	}
+	error = deputy_start(port);
+	if (error) {
+		report(rank, "cannot start the background thread: %s", strerror(-error));
+		port_destroy(port);
+		return error;
+	}
+	if (settings.verbose)
+		announce(port, &declined);
+	*result = port;
+	return 0;
+
+close_engine:
+	options.engine->ops->close(options.engine);
+	return error;
+}
+
+bool port_drain(struct port *port)
+{
+	if (!port->link.is_closing)
+		receive_stop(port);
+	port->link.is_closing = true;
+	link_serve(&port->link);
+	return !link_leave(&port->link);
+}
+
+int port_close(struct port *port)
+{
+	struct engine *engine = port->link.engine;
+	struct pollfd fds[] = { { engine->arrival_fd, POLLIN, 0 }, { engine->fault_fd, 0, 0 } };
+
+	deputy_stop(port);
+	while (!port_drain(port)) {
+		if (poll(fds, ARRAY_SIZE(fds), 1) > 0 && fds[1].revents)
+			engine->has_faults = true;
+	}
+	return port_destroy(port);
+}
+
+void port_address(const struct port *port, uint8_t address[PORT_ADDRESS_SIZE])
+{
+	memcpy(address, &port->link.address, PORT_ADDRESS_SIZE);
+}
+
+int port_add_peer(struct port *port, const uint8_t address[PORT_ADDRESS_SIZE], int rank,
+		  uint32_t *peer)
+{
+	int error = link_add_peer(&port->link, (const void *)address, rank, peer);
+
+	if (error == -EINVAL)
+		report(port->link.rank,
+		       "a peer's address is not of wire version %d; does every host have the same vicqp?",
+		       WIRE_VERSION);
+	return error;
+}

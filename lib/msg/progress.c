@@ -1,0 +1,131 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+/* The program's way in and out of a port, and how it waits: spinning, yielding, then sleeping. */
+#include <limits.h>
+#include <sched.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <linux/futex.h>
+
+#include "msg/internal.h"
+
+/* How soon after the program's last poll the deputy takes over, with and without work in hand. */
+#define BUSY_HANDOVER MILLISECOND
+#define CALM_HANDOVER (8 * MILLISECOND)
+
+#define IDLE_POLLS_PER_TICK 8
+#define POLLS_PER_TICK 64
+#define SPIN_TIME (50 * MICROSECOND)
+/* So many polls in a row without an arrival mean that the program is waiting. */
+#define WAITING_POLLS 256
+#define STEPS_BEFORE_SLEEP 4096
+#define LONGEST_SLEEP (250 * MILLISECOND)
+
+static uint64_t handover(const struct port *port)
+{
+	return port->link.is_busy || port->offer_count || port->sleepers ? BUSY_HANDOVER :
+									   CALM_HANDOVER;
+}
+
+void port_enter(struct port *port)
+{
+	lock_take(&port->lock);
+}
+
+void port_wake_sleepers(struct port *port)
+{
+	if (port->events_announced == port->events)
+		return;
+	port->events_announced = port->events;
+	syscall(SYS_futex, &port->events, FUTEX_WAKE_PRIVATE, INT_MAX, NULL, NULL, 0);
+}
+
+static NOINLINE void prepare_handover(struct port *port)
+{
+	uint64_t latest;
+
+	port->link.now = clock_now();
+	latest = port->link.now + handover(port);
+	if (port->deputy.alarm > latest)
+		deputy_set_alarm(&port->deputy, latest);
+	if (port->sleepers)
+		port_wake_sleepers(port);
+}
+
+void port_leave(struct port *port)
+{
+	if (unlikely(port->deputy.alarm > port->link.now + handover(port) || port->sleepers))
+		prepare_handover(port);
+	lock_give(&port->lock);
+}
+
+static void yield(struct port *port)
+{
+	port_leave(port);
+	sched_yield();
+	port_enter(port);
+}
+
+static NOINLINE void tick(struct port *port)
+{
+	struct link *link = &port->link;
+
+	port->polls_since_tick = 0;
+	link_tick(link);
+	port->deputy.is_on_duty = false;
+	if (port->deputy.alarm < link->now + handover(port) / 4)
+		deputy_set_alarm(&port->deputy, link->now + handover(port));
+
+	if (port->idle_polls <= IDLE_POLLS_PER_TICK) {
+		port->idle_since = link->now;
+		return;
+	}
+	if (port->idle_polls >= WAITING_POLLS)
+		flow_give_way(port);
+	if (link->now - port->idle_since >= SPIN_TIME)
+		yield(port);
+}
+
+void port_progress(struct port *port)
+{
+	uint32_t period = POLLS_PER_TICK;
+
+	if (link_poll(&port->link)) {
+		port->idle_polls = 0;
+	} else {
+		port->idle_polls += port->idle_polls < UINT32_MAX;
+		period = IDLE_POLLS_PER_TICK;
+	}
+	if (unlikely(++port->polls_since_tick >= period || port->link.now >= port->link.next_tick))
+		tick(port);
+}
+
+/* The deputy watches the network meanwhile, so that any number of threads can sleep. */
+static NOINLINE void sleep_until_event(struct port *port)
+{
+	const struct timespec longest = clock_timespec(LONGEST_SLEEP);
+	uint32_t events = port->events;
+
+	port_wake_sleepers(port);
+	port->sleepers++;
+	deputy_set_alarm(&port->deputy, port->link.now);
+	lock_give(&port->lock);
+	syscall(SYS_futex, &port->events, FUTEX_WAIT_PRIVATE, events, &longest, NULL, 0);
+	lock_take(&port->lock);
+	port->sleepers--;
+}
+
+void port_wait(struct port *port, uint32_t *spell)
+{
+	uint32_t events = port->events;
+
+	port_progress(port);
+	if (unlikely(lock_is_wanted(&port->lock)) && events == port->events)
+		yield(port);
+	if (events != port->events || !port->idle_polls) {
+		*spell = 0;
+	} else if (++*spell >= STEPS_BEFORE_SLEEP) {
+		sleep_until_event(port);
+		*spell = events == port->events ? STEPS_BEFORE_SLEEP : 0;
+	}
+}

@@ -1,0 +1,45 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* The records of the ordered stream, as docs/wire.md specifies them. Integers are little-endian. */
+#ifndef VICQP_MSG_RECORD_H
+#define VICQP_MSG_RECORD_H
+
+#include "link/link.h"
+
+enum record_type {
+	RECORD_MESSAGE = 1, /* @size bytes follow */
+	RECORD_OFFER, /* a message whose bytes wait at the sender, under @handle */
+	RECORD_ACCEPT, /* send the first @size bytes of @handle on the bulk stream */
+	RECORD_DECLINE, /* the receiver is leaving, and will never want @handle */
+	RECORD_CREDIT, /* for @size more bytes of messages */
+	RECORD_PAUSE,
+	RECORD_RESUME,
+};
+
+#define RECORD_HAS_DATA 0x02
+
+struct record {
+	uint8_t type;
+	uint8_t flags;
+	uint16_t reserved;
+	uint32_t handle;
+	uint64_t size;
+	uint64_t tag;
+	uint64_t data;
+} __attribute__((packed));
+
+_Static_assert(sizeof(struct record) == RECORD_SIZE, "the link layer relies on this");
+
+/* What each side may send before it has been given any credit. */
+#define INITIAL_CREDIT 65536
+/* Messages up to this size need no credit: keeping one costs no more than keeping an offer. */
+#define FREE_SIZE 24
+
+static inline void record_queue(struct channel *channel, enum record_type type, uint32_t handle,
+				uint64_t size)
+{
+	channel_queue(channel, &(struct record){ .type = (uint8_t)type,
+						 .handle = htole32(handle),
+						 .size = htole64(size) });
+}
+
+#endif

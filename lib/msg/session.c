@@ -1,0 +1,81 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+/* The message layer's side of a channel's life. */
+#include <errno.h>
+
+#include "msg/internal.h"
+
+/* A probe that found nothing counts as waiting for this long. */
+#define PROBE_MEMORY SECOND
+
+static void session_opened(struct channel *channel)
+{
+	struct session *session = to_session(channel);
+
+	session->credit = INITIAL_CREDIT;
+	session->granted = INITIAL_CREDIT;
+	session->grant_size = INITIAL_CREDIT;
+	to_port(channel->link)->granted_bytes += INITIAL_CREDIT;
+	list_init(&session->offers);
+	list_init(&session->throttled);
+	list_init(&session->paused_node);
+}
+
+static bool is_recent(const struct link *link, uint64_t time)
+{
+	return time && link->now - time < PROBE_MEMORY;
+}
+
+static bool session_awaits(struct channel *channel)
+{
+	const struct session *session = to_session(channel);
+	const struct port *port = to_port(channel->link);
+
+	if (!list_empty(&session->offers))
+		return true;
+	if (port->link.is_closing)
+		return false;
+	return session->receives || session->inbound.request || session->is_paused ||
+	       port->wildcard_receives || is_recent(&port->link, session->probed_at) ||
+	       is_recent(&port->link, port->wildcard_probed_at);
+}
+
+static void session_failed(struct channel *channel)
+{
+	struct session *session = to_session(channel);
+
+	flow_forget(session);
+	send_fail_all(session);
+	receive_fail_all(session);
+	to_port(channel->link)->events++;
+}
+
+int session_error(struct session *session)
+{
+	const struct channel *channel = &session->channel;
+	struct text peer;
+
+	/* The other causes were reported where they were found. */
+	if (session->is_reported || (channel->error != -ECONNRESET && channel->error != -ENOMEM))
+		return channel->error;
+	session->is_reported = true;
+	text_init(&peer);
+	channel_describe(channel, &peer);
+	if (channel->error == -ENOMEM)
+		report(channel->link->rank, "out of memory for the messages of %s", peer.bytes);
+	else
+		report(channel->link->rank, "%s has %s, so calls that need it fail", peer.bytes,
+		       channel->has_left ? "finished" : "exited");
+	return channel->error;
+}
+
+const struct link_client session_client = {
+	.channel_size = sizeof(struct session),
+	.opened = session_opened,
+	.deliver = inbound_deliver,
+	.copies_done = receive_copies_done,
+	.transfer_sent = send_transfer_done,
+	.transfer_received = receive_transfer_done,
+	.drained = send_release_throttled,
+	.awaits = session_awaits,
+	.failed = session_failed,
+};
