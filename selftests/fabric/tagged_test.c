@@ -302,11 +302,11 @@ TEST_F(pair, a_sender_not_yet_inserted_is_heard_and_later_known)
 
 TEST_F(pair, closing_delivers_what_was_injected)
 {
-	size_t sent = 0;
+	const size_t sent = 8; /* as much as any receiver takes before it has posted a receive */
 
-	while (sent < 200 && !fi_tinject(self->sender.ep, out + sent, 8192, self->to, TAG))
-		sent++;
-	ASSERT_GT(sent, 0);
+	for (size_t i = 0; i < sent; i++) {
+		ASSERT_EQ(0, fi_tinject(self->sender.ep, out + i, 8192, self->to, TAG));
+	}
 	node_close(&self->sender);
 	for (size_t i = 0; i < sent; i++) {
 		ASSERT_EQ(0, receive_with_flags(self, self->from, LARGE, in, FI_COMPLETION));
