@@ -10,3 +10,8 @@ CFLAGS_kmod/permit.o = $(call vicqp_probe,sendmsg_hook_length,-DHAVE_SENDMSG_HOO
 obj-m := vicqp.o
 vicqp-y := $(addprefix kmod/,device.o endpoint.o held.o interface.o permit.o pool.o qp.o ring.o \
 	route.o rx.o shortcut.o socket.o stride.o tx.o wait.o)
+
+ifeq ($(VICQP_SELFTESTS),y)
+obj-m += selftests/kmod/vicqp_fake_vic.o
+selftests/kmod/vicqp_fake_vic-y := selftests/kmod/module/fake_vic.o
+endif

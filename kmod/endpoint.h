@@ -8,7 +8,7 @@
 #include "route.h"
 #include "uapi/vicqp.h"
 
-#define VICQP_MAX_ENDPOINTS (1U << 20)
+#define VICQP_MAX_ENDPOINTS 1048576
 
 /* A remote address and port. Hashed as bytes, so @zero must be. */
 struct vicqp_source {

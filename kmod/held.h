@@ -6,7 +6,7 @@
 
 #include "uapi/vicqp.h"
 
-#define VICQP_MAX_HELD_BYTES (1U << 30)
+#define VICQP_MAX_HELD_BYTES SZ_1G
 
 /*
  * Received batches that wait to be copied, numbered from @first up to @next. The receive path adds

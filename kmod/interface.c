@@ -10,7 +10,7 @@
 #include "interface.h"
 #include "uapi/vic.h"
 
-#define MAX_LISTED (1U << 16)
+#define MAX_LISTED 65536
 #define IPV4_MAPPED_PREFIX 96
 
 struct listing {

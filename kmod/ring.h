@@ -3,12 +3,13 @@
 #define _VICQP_RING_H
 
 #include <linux/mm_types.h>
+#include <linux/sizes.h>
 
 #include "uapi/vicqp.h"
 
-#define VICQP_MAX_RING_ENTRIES (1U << 16)
-#define VICQP_MIN_RING_BYTES (1U << 12)
-#define VICQP_MAX_RING_BYTES (1U << 26)
+#define VICQP_MAX_RING_ENTRIES 65536
+#define VICQP_MIN_RING_BYTES SZ_4K
+#define VICQP_MAX_RING_BYTES SZ_64M
 
 /* The memory shared with the caller. Sizes and the module's own indices are kept outside it. */
 struct vicqp_rings {
