@@ -258,7 +258,8 @@ static size_t heap_in_use(void)
 static void overflow_and_receive_in_reverse(CHECKS, int rank, int count, size_t size)
 {
 	struct vicqp_request **requests = scratch(count * sizeof(void *));
-	const size_t allowed = MIB + 64 * KIB + count * (size_t)128;
+	const size_t spare = 128 * KIB; /* messages are kept in slabs, and tables grow in steps */
+	const size_t allowed = MIB + 64 * KIB + count * (size_t)128 + spare;
 	struct vicqp_comm *world;
 	size_t heap_before;
 
