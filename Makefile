@@ -46,7 +46,7 @@ LINT_PACKAGES := $(BUILD_PACKAGES) $(KERNEL_PACKAGES) libopenmpi-dev clang-forma
 BENCH_PACKAGES := $(CLUSTER_PACKAGES) gnuplot-nox
 
 # The goals that install packages build in a second make, which starts once those are there.
-PARALLEL = $(if $(filter -j%,$(MAKEFLAGS)),,-j$(JOBS))
+SECOND = $(if $(filter -j%,$(MAKEFLAGS)),,-j$(JOBS)) $(if $(V),,--silent)
 
 .PHONY: packages run check lint bench clean
 
@@ -55,22 +55,22 @@ packages:
 
 run:
 	$(Q)scripts/need-packages $(RUN_PACKAGES)
-	$(Q)$(MAKE) $(PARALLEL) $(HEAT)
+	$(Q)$(MAKE) $(SECOND) $(HEAT)
 	mpirun --allow-run-as-root --oversubscribe --bind-to none --mca plm_rsh_agent false -n 4 $(HEAT)
 
 check:
 	$(Q)scripts/need-packages $(CHECK_PACKAGES)
-	$(Q)$(MAKE) $(PARALLEL) all examples tests modules
+	$(Q)$(MAKE) $(SECOND) all examples tests modules
 	$(Q)selftests/run
 
 lint:
 	$(Q)scripts/need-packages $(LINT_PACKAGES)
-	$(Q)$(MAKE) $(PARALLEL) --keep-going --output-sync BUILD=$(BUILD)/lint CFLAGS='-O2 -Werror' \
+	$(Q)$(MAKE) $(SECOND) --keep-going --output-sync BUILD=$(BUILD)/lint CFLAGS='-O2 -Werror' \
 		lint-all
 
 bench:
 	$(Q)scripts/need-packages $(BENCH_PACKAGES)
-	$(Q)$(MAKE) $(PARALLEL) all benchmarks module-$(firstword $(SERIES))
+	$(Q)$(MAKE) $(SECOND) all benchmarks module-$(firstword $(SERIES))
 	$(Q)bench/run
 
 clean:

@@ -123,10 +123,10 @@ engines_were_announced() {
 	done
 }
 
-# The launcher talks TCP, but far less than any of the programs would.
+# The launcher talks TCP. A job over TCP would receive nothing else.
 traffic_was_not_tcp() {
 	nstat IpInReceives TcpInSegs | awk '{ count[$1] = $2 } NR > 1 { print "# " $1, $2 }
-		END { exit !(count["IpInReceives"] > 2 * count["TcpInSegs"]) }'
+		END { exit !(count["IpInReceives"] - count["TcpInSegs"] >= 50) }'
 }
 
 [[ $setting != *-lossy* ]] || spoil_network || exit

@@ -11,8 +11,8 @@ vicqp=$VICQP_BUILD/bin/vicqp
 
 # job PREFIX...: succeeds when the program behind PREFIX moved its messages.
 job() {
-	capture mpirun --mca mpi_yield_when_idle 1 -H node1,node2 "$@" NPopenmpi -i -n 1 -u 8 -o np.out &&
-		grep -q 'Integrity check passed' output
+	capture mpirun --mca mpi_yield_when_idle 1 --mca odls_base_sigkill_timeout 0 \
+		-H node1,node2 "$@" NPopenmpi -i -n 1 -u 8 -o np.out && grep -q 'Integrity check passed' output
 }
 
 # refused REASON PREFIX...
