@@ -114,6 +114,71 @@ struct vicqp_endpoint_add {
 	__u32 reserved;
 };
 
+#define VICQP_MAX_MATCH_ADDRESSES 128
+#define VICQP_MAX_MATCH_DEVICES 64
+
+/* What is known of a pair of addresses. Only the first two leave it eligible. */
+enum vicqp_verdict {
+	VICQP_VERDICT_NONE,
+	VICQP_VERDICT_WORKS,
+	/* These are the caller's to give. */
+	VICQP_VERDICT_UNPROVEN,
+	VICQP_VERDICT_NO_ROUTE,
+	VICQP_VERDICT_NO_ROUTE_BACK,
+	VICQP_VERDICT_SILENT,
+	VICQP_VERDICT_REFUSED,
+	/* The matching also finds these by itself. */
+	VICQP_VERDICT_SHARED_ADDRESS, /* one of the two is on both hosts */
+	VICQP_VERDICT_DOWN,
+	VICQP_VERDICT_OTHER_FAMILY, /* IPv4 and IPv6, or link-local and not */
+	VICQP_VERDICT_ROUTED, /* across subnets, while some pair within one is eligible */
+	VICQP_VERDICT_COUNT,
+};
+
+/* The caller has the lower connection id. Ties fall alike on two sides that disagree on this. */
+#define VICQP_MATCH_LEADER (1U << 0)
+/* Never give VICQP_VERDICT_ROUTED. */
+#define VICQP_MATCH_ROUTED_TOO (1U << 1)
+/* Endpoints leave the choice of device to routing, unless their addresses are link-local. */
+#define VICQP_MATCH_UNPINNED (1U << 2)
+
+/* Addresses with one ifindex are one device, and devices are paired one to one. */
+struct vicqp_match {
+	__aligned_u64 local; /* struct vicqp_interface[local_count] */
+	__aligned_u64 remote; /* struct vicqp_interface[remote_count] */
+	__aligned_u64 verdicts; /* __u8[local_count][remote_count], or 0 for none */
+	__u16 local_count;
+	__u16 remote_count;
+	__u16 flags;
+	__be16 port; /* the peer's */
+	__u32 peer; /* out */
+	__u32 claim_count; /* out */
+};
+
+struct vicqp_weight {
+	__aligned_u64 weight; /* 0 if the pair is not eligible */
+	__u8 verdict;
+	__u8 reserved[7];
+};
+
+struct vicqp_claim {
+	__u32 endpoint;
+	__u32 mtu; /* the smaller of the two */
+	__u16 local; /* indices into the lists that were matched */
+	__u16 remote;
+	__u32 reserved;
+};
+
+/* For the table, of struct vicqp_weight[local_count][remote_count], and for the claims. */
+struct vicqp_peer_query {
+	__aligned_u64 items;
+	__aligned_u64 max_weight; /* out */
+	__u32 peer;
+	__u32 capacity;
+	__u32 count; /* out: how many exist, which may exceed capacity */
+	__u32 reserved;
+};
+
 /* The payload stays unchanged until the receiver has it, so its pages may be sent as they are. */
 #define VICQP_SEND_REFERENCE (1U << 0)
 
@@ -219,5 +284,11 @@ struct vicqp_counters {
 /* Polls the NIC's queue until a completion waits, for at most the argument's microseconds. */
 #define VICQP_IOC_BUSY_POLL _IO(VICQP_IOC_MAGIC, 0x48)
 #define VICQP_IOC_READ_COUNTERS _IOR(VICQP_IOC_MAGIC, 0x49, struct vicqp_counters)
+/* Makes a new peer: weighs and solves the table, and creates an endpoint for each claimed pair. */
+#define VICQP_IOC_MATCH _IOWR(VICQP_IOC_MAGIC, 0x4a, struct vicqp_match)
+#define VICQP_IOC_READ_TABLE _IOWR(VICQP_IOC_MAGIC, 0x4b, struct vicqp_peer_query)
+#define VICQP_IOC_READ_CLAIMS _IOWR(VICQP_IOC_MAGIC, 0x4c, struct vicqp_peer_query)
+/* The argument is the peer's number. Its endpoints go with it. */
+#define VICQP_IOC_RELEASE_PEER _IO(VICQP_IOC_MAGIC, 0x4d)
 
 #endif /* _UAPI_VICQP_H */
