@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include <linux/rhashtable.h>
-#include <net/ipv6.h>
 
 #include "endpoint.h"
 
@@ -11,8 +10,15 @@ static const struct rhashtable_params source_params = {
 	.automatic_shrinking = true,
 };
 
+static void note_change(struct vicqp_endpoints *endpoints)
+{
+	/* Pairs with the acquire in vicqp_endpoint_look_up(). */
+	smp_store_release(&endpoints->generation, endpoints->generation + 1);
+}
+
 int vicqp_endpoints_init(struct vicqp_endpoints *endpoints)
 {
+	endpoints->recent_number = VICQP_NO_ENDPOINT;
 	xa_init_flags(&endpoints->by_number, XA_FLAGS_ALLOC | XA_FLAGS_ACCOUNT);
 	return rhltable_init(&endpoints->by_source, &source_params);
 }
@@ -84,6 +90,7 @@ int vicqp_endpoint_add(struct vicqp_endpoints *endpoints, const struct sock *sk,
 	err = rhltable_insert(&endpoints->by_source, &endpoint->node, source_params);
 	if (err)
 		goto erase;
+	note_change(endpoints);
 	*number = endpoint->number;
 	return 0;
 
@@ -101,15 +108,20 @@ int vicqp_endpoint_remove(struct vicqp_endpoints *endpoints, unsigned long numbe
 	if (!endpoint)
 		return -ENOENT;
 	rhltable_remove(&endpoints->by_source, &endpoint->node, source_params);
+	note_change(endpoints);
 	vicqp_route_release(&endpoint->route);
 	kfree_rcu(endpoint, rcu);
 	return 0;
 }
 
-/* Call under RCU. */
-u32 vicqp_endpoint_number(struct vicqp_endpoints *endpoints, const struct vicqp_source *source)
+void vicqp_endpoint_look_up(struct vicqp_endpoints *endpoints, const struct vicqp_source *source)
 {
-	struct rhlist_head *node = rhltable_lookup(&endpoints->by_source, source, source_params);
+	struct rhlist_head *node;
 
-	return node ? container_of(node, struct vicqp_endpoint, node)->number : VICQP_NO_ENDPOINT;
+	/* Pairs with the release in note_change(). */
+	endpoints->recent_generation = smp_load_acquire(&endpoints->generation);
+	node = rhltable_lookup(&endpoints->by_source, source, source_params);
+	endpoints->recent_source = *source;
+	endpoints->recent_number =
+		node ? container_of(node, struct vicqp_endpoint, node)->number : VICQP_NO_ENDPOINT;
 }

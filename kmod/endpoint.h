@@ -4,6 +4,7 @@
 
 #include <linux/rhashtable-types.h>
 #include <linux/xarray.h>
+#include <net/ipv6.h>
 
 #include "route.h"
 #include "uapi/vicqp.h"
@@ -30,6 +31,12 @@ struct vicqp_endpoint {
 struct vicqp_endpoints {
 	struct xarray by_number;
 	struct rhltable by_source;
+	unsigned long generation; /* changes after the tables do */
+
+	/* The last lookup by source, under the queue pair's rx_lock. */
+	struct vicqp_source recent_source;
+	u32 recent_number;
+	unsigned long recent_generation;
 };
 
 int vicqp_endpoints_init(struct vicqp_endpoints *endpoints);
@@ -37,7 +44,18 @@ void vicqp_endpoints_free(struct vicqp_endpoints *endpoints);
 int vicqp_endpoint_add(struct vicqp_endpoints *endpoints, const struct sock *sk,
 		       const struct vicqp_path *path, u32 *number);
 int vicqp_endpoint_remove(struct vicqp_endpoints *endpoints, unsigned long number);
-u32 vicqp_endpoint_number(struct vicqp_endpoints *endpoints, const struct vicqp_source *source);
+void vicqp_endpoint_look_up(struct vicqp_endpoints *endpoints, const struct vicqp_source *source);
+
+/* Call under RCU and rx_lock. */
+static inline u32 vicqp_endpoint_number(struct vicqp_endpoints *endpoints,
+					const struct vicqp_source *source)
+{
+	if (endpoints->recent_generation != READ_ONCE(endpoints->generation) ||
+	    endpoints->recent_source.port != source->port ||
+	    !ipv6_addr_equal(&endpoints->recent_source.address, &source->address))
+		vicqp_endpoint_look_up(endpoints, source);
+	return endpoints->recent_number;
+}
 
 static inline struct vicqp_endpoint *vicqp_endpoint_get(struct vicqp_endpoints *endpoints,
 							u32 number)

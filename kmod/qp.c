@@ -24,6 +24,7 @@ struct vicqp_qp *vicqp_qp_create(struct vicqp_qp_create *request, wait_queue_hea
 	if (!qp)
 		return ERR_PTR(-ENOMEM);
 	spin_lock_init(&qp->rx_lock);
+	vicqp_demux_init(&qp->demux);
 	qp->wait = wait;
 	qp->copy_break = request->copy_break;
 	qp->header_size = request->header_size;
@@ -68,6 +69,8 @@ void vicqp_qp_destroy(struct vicqp_qp *qp)
 	vicqp_socket_detach(qp);
 	synchronize_net();
 
+	consume_skb(qp->spare);
+	vicqp_demux_free(&qp->demux);
 	vicqp_pool_free(&qp->pool);
 	vicqp_endpoints_free(&qp->endpoints);
 	vicqp_rings_free(&qp->rings);

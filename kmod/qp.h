@@ -4,6 +4,7 @@
 
 #include <linux/wait.h>
 
+#include "demux.h"
 #include "endpoint.h"
 #include "held.h"
 #include "pool.h"
@@ -33,9 +34,12 @@ struct vicqp_qp {
 	struct vicqp_held held;
 	struct vicqp_counters counters;
 	atomic64_t busy_polls;
+	struct vicqp_demux demux;
 
 	/* Under the file's mutex, as are the tx_ counters. */
 	u32 send_head ____cacheline_aligned_in_smp;
+	u32 spare_size;
+	struct sk_buff *spare; /* for the next small packet */
 	struct vicqp_pool pool;
 };
 

@@ -10,6 +10,9 @@
 
 #include "route.h"
 
+/* On a link too small even for this, the stack itself refuses to fragment. */
+#define FITS_ANY_MTU 512
+
 void vicqp_route_init(struct vicqp_route *route, const struct vicqp_flow *wanted)
 {
 	route->ipv4 = ipv6_addr_v4mapped(&wanted->remote);
@@ -157,6 +160,8 @@ static int send_ipv6(const struct vicqp_route *route, struct sock *sk, struct sk
 static bool fits_mtu(const struct vicqp_route *route, struct sock *sk, struct sk_buff *skb,
 		     u32 packet_size)
 {
+	if (packet_size <= FITS_ANY_MTU)
+		return true;
 	packet_size += sizeof(struct udphdr);
 	if (route->ipv4)
 		return packet_size + sizeof(struct iphdr) <= ip_skb_dst_mtu(sk, skb);

@@ -2,9 +2,12 @@
 /*
  * Takes IPv4 packets from the end of NF_INET_LOCAL_IN straight to the rings, which saves queueing
  * them on the socket. It makes every check that UDP would, and leaves anything unusual to UDP.
+ * A hook at the end of NF_INET_PRE_ROUTING gives the packets their route.
  */
 #include <linux/filter.h>
+#include <linux/inetdevice.h>
 #include <linux/netfilter.h>
+#include <linux/netfilter_bridge.h>
 #include <linux/netfilter_ipv4.h>
 #include <net/ip.h>
 #include <net/udp.h>
@@ -16,7 +19,7 @@
 
 #define HEADERS_SIZE (sizeof(struct iphdr) + sizeof(struct udphdr))
 
-static const struct udphdr *plain_udp_header(struct sk_buff *skb)
+static __always_inline const struct udphdr *plain_udp_header(struct sk_buff *skb)
 {
 	const struct iphdr *ip = ip_hdr(skb);
 
@@ -114,19 +117,79 @@ static unsigned int local_in(void *unused, struct sk_buff *skb, const struct nf_
 	return NF_STOLEN;
 }
 
-static const struct nf_hook_ops hook = {
-	.hook = local_in,
-	.pf = NFPROTO_IPV4,
-	.hooknum = NF_INET_LOCAL_IN,
-	.priority = NF_IP_PRI_LAST,
+/* A bridge runs NF_INET_PRE_ROUTING too, for frames that it may only forward. */
+static bool is_bridged(const struct sk_buff *skb)
+{
+#if IS_ENABLED(CONFIG_BRIDGE_NETFILTER)
+	return nf_bridge_info_exists(skb);
+#else
+	return false;
+#endif
+}
+
+/* Whether ip_rcv_finish() would do nothing with @skb but route it. */
+static bool only_needs_route(const struct sk_buff *skb)
+{
+	const struct net_device *dev = skb->dev;
+
+	return !skb_dst(skb) && !skb->sk && skb->pkt_type == PACKET_HOST &&
+	       !ip_is_fragment(ip_hdr(skb)) && !netif_is_l3_slave(dev) &&
+	       !netif_is_l3_master(dev) && !netif_has_l3_rx_handler(dev);
+}
+
+/* Whether nothing would look at a routed packet before local_in() does. */
+static bool nothing_in_between(const struct net *net, const struct sk_buff *skb)
+{
+	const struct nf_hook_entries *hooks = rcu_dereference(net->nf.hooks_ipv4[NF_INET_LOCAL_IN]);
+	struct in_device *device = __in_dev_get_rcu(skb->dev);
+
+	return hooks && hooks->num_hook_entries == 1 && hooks->hooks[0].hook == local_in &&
+	       device && !IN_DEV_ORCONF(device, NOPOLICY) && !dst_tclassid(skb) &&
+	       !skb_dst(skb)->lwtstate;
+}
+
+static unsigned int pre_routing(void *unused, struct sk_buff *skb,
+				const struct nf_hook_state *state)
+{
+	const struct udphdr *udp = plain_udp_header(skb);
+	const struct nf_hook_entries *hooks;
+	struct net *net = state->net;
+	struct vicqp_qp *qp;
+
+	if (!udp || !in_softirq() || is_bridged(skb) || !only_needs_route(skb))
+		return NF_ACCEPT;
+	qp = vicqp_socket_find(net, udp->dest, NULL);
+	hooks = rcu_dereference(net->nf.hooks_ipv4[NF_INET_PRE_ROUTING]);
+	if (!qp || !hooks || hooks->hooks[hooks->num_hook_entries - 1].hook != pre_routing)
+		return NF_ACCEPT;
+
+	if (vicqp_demux_route(&qp->demux, skb) && nothing_in_between(net, skb) &&
+	    take(net, skb, qp))
+		return NF_STOLEN;
+	return NF_ACCEPT;
+}
+
+static const struct nf_hook_ops hook_ops[] = {
+	{
+		.hook = local_in,
+		.pf = NFPROTO_IPV4,
+		.hooknum = NF_INET_LOCAL_IN,
+		.priority = NF_IP_PRI_LAST,
+	},
+	{
+		.hook = pre_routing,
+		.pf = NFPROTO_IPV4,
+		.hooknum = NF_INET_PRE_ROUTING,
+		.priority = NF_IP_PRI_LAST,
+	},
 };
 
 int vicqp_shortcut_enable(struct net *net)
 {
-	return nf_register_net_hook(net, &hook);
+	return nf_register_net_hooks(net, hook_ops, ARRAY_SIZE(hook_ops));
 }
 
 void vicqp_shortcut_disable(struct net *net)
 {
-	nf_unregister_net_hook(net, &hook);
+	nf_unregister_net_hooks(net, hook_ops, ARRAY_SIZE(hook_ops));
 }

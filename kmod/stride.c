@@ -6,7 +6,8 @@
 #include "stride.h"
 
 /* @data holds the @size bytes of the batch that begin at @start. */
-static int copy_chunk(struct vicqp_stride *stride, const u8 *data, u32 start, u32 size)
+static __always_inline int copy_chunk(struct vicqp_stride *stride, const u8 *data, u32 start,
+				      u32 size)
 {
 	const u32 end = start + size;
 
@@ -27,7 +28,8 @@ static int copy_chunk(struct vicqp_stride *stride, const u8 *data, u32 start, u3
 			memcpy(stride->kernel, from, length);
 			stride->kernel += advance;
 		} else {
-			if (copy_to_user(stride->user, from, length))
+			/* No slab check for each packet: the skb bounds the copy. */
+			if (_copy_to_user(stride->user, from, length))
 				return -EFAULT;
 			stride->user += advance;
 		}

@@ -58,24 +58,31 @@ static void advance(struct burst *burst, struct piece piece)
 	burst->count--;
 }
 
-/* An skb that holds the next header and @lead_size bytes of the lead, with @room to spare. */
-static struct sk_buff *start_skb(const struct burst *burst, u32 lead_size, u32 room)
+/* Makes room for the UDP and IP headers, then puts in the next header and the lead. */
+static __always_inline void start_skb(const struct burst *burst, struct sk_buff *skb)
 {
-	const u32 headroom = burst->route->headroom;
-	struct sk_buff *skb;
-
-	skb = alloc_skb(headroom + burst->header_size + lead_size + room, GFP_KERNEL);
-	if (unlikely(!skb))
-		return NULL;
-	skb_reserve(skb, headroom);
+	skb_reserve(skb, burst->route->headroom);
 	__skb_put_data(skb, burst->header, burst->header_size);
-	if (lead_size)
-		__skb_put_data(skb, burst->lead, lead_size);
-	return skb;
+	if (burst->lead_size)
+		__skb_put_data(skb, burst->lead, burst->lead_size);
+}
+
+/* The doorbell replaces the spare after sending, which takes allocation out of the latency. */
+static struct sk_buff *take_spare(struct vicqp_qp *qp, u32 size)
+{
+	struct sk_buff *skb = qp->spare;
+
+	qp->spare = NULL;
+	qp->spare_size = size;
+	if (likely(skb && skb_tailroom(skb) >= size))
+		return skb;
+	consume_skb(skb);
+	return alloc_skb(size, GFP_KERNEL);
 }
 
 /* Consumes @skb, and sends it unless building it failed with @err. */
-static int finish_skb(const struct burst *burst, struct sk_buff *skb, u32 count, int err)
+static __always_inline int finish_skb(const struct burst *burst, struct sk_buff *skb, u32 count,
+				      int err)
 {
 	struct vicqp_qp *qp = burst->qp;
 	const u32 length = skb->len;
@@ -96,18 +103,21 @@ static int finish_skb(const struct burst *burst, struct sk_buff *skb, u32 count,
 static int send_linear(const struct burst *burst)
 {
 	const u32 size = burst->payload_size;
-	struct sk_buff *skb = start_skb(burst, burst->lead_size, size);
+	struct sk_buff *skb = take_spare(burst->qp, burst->route->headroom + burst->header_size +
+							    burst->segment_size);
 	int err = 0;
 
 	if (unlikely(!skb))
 		return -ENOMEM;
+	start_skb(burst, skb);
 	if (size && copy_from_user(__skb_put(skb, size), burst->payload, size))
 		err = -EFAULT;
 	return finish_skb(burst, skb, 1, err);
 }
 
 /* Returns whether that took a new fragment, which then needs a reference to @page. */
-static bool add_to_frags(struct sk_buff *skb, struct page *page, u32 offset, u32 size)
+static __always_inline bool add_to_frags(struct sk_buff *skb, struct page *page, u32 offset,
+					 u32 size)
 {
 	const int frags = skb_shinfo(skb)->nr_frags;
 	const bool merge = skb_can_coalesce(skb, frags, page, offset);
@@ -120,9 +130,12 @@ static bool add_to_frags(struct sk_buff *skb, struct page *page, u32 offset, u32
 	return !merge;
 }
 
-/* Appends @size bytes from @kernel or, if that is NULL, from @user. */
-static int append_copy(struct vicqp_pool *pool, struct sk_buff *skb, const u8 *kernel,
-		       const u8 __user *user, u32 size)
+/*
+ * Appends @size bytes from @kernel or, if that is NULL, from @user. Like copy_page_from_iter(), it
+ * does without the slab checks of hardened usercopy, which would run for every packet.
+ */
+static __always_inline int append_copy(struct vicqp_pool *pool, struct sk_buff *skb,
+				       const u8 *kernel, const u8 __user *user, u32 size)
 {
 	u32 done, length;
 
@@ -136,7 +149,7 @@ static int append_copy(struct vicqp_pool *pool, struct sk_buff *skb, const u8 *k
 		length = min(size - done, pool->size - pool->offset);
 		if (kernel)
 			memcpy(to, kernel + done, length);
-		else if (copy_from_user(to, user + done, length))
+		else if (_copy_from_user(to, user + done, length))
 			return -EFAULT;
 		if (add_to_frags(skb, pool->page, pool->offset, length))
 			get_page(pool->page);
@@ -205,7 +218,8 @@ static void append_references(struct sk_buff *skb, struct user_pages *user, u32 
 /* Sends as many packets as one skb has fragments for. */
 static int send_referenced_skb(struct burst *burst, struct user_pages *user)
 {
-	struct sk_buff *skb = start_skb(burst, burst->lead_size, 0);
+	struct sk_buff *skb = alloc_skb(
+		burst->route->headroom + burst->header_size + burst->lead_size, GFP_KERNEL);
 	struct vicqp_pool *pool = &burst->qp->pool;
 	struct piece piece = next_piece(burst);
 	u32 count = 0, referenced = 0;
@@ -213,6 +227,7 @@ static int send_referenced_skb(struct burst *burst, struct user_pages *user)
 
 	if (!skb)
 		return -ENOMEM;
+	start_skb(burst, skb);
 	skb_shinfo(skb)->flags |= SKBFL_SHARED_FRAG;
 	while (!err) {
 		append_references(skb, user, offset_in_page(burst->payload), piece.payload_size);
@@ -344,5 +359,7 @@ int vicqp_tx_doorbell(struct vicqp_qp *qp)
 	qp->send_head += done;
 	/* Pairs with the caller's acquire: it may write over what was consumed. */
 	smp_store_release(&rings->indices->send_head, qp->send_head);
+	if (!qp->spare && qp->spare_size)
+		qp->spare = alloc_skb(qp->spare_size, GFP_KERNEL | __GFP_NOWARN);
 	return done;
 }

@@ -51,13 +51,24 @@ static void start(struct pair *pair, const FIXTURE_VARIANT(firewall) * variant, 
 	namespace_enter(pair->cable.a);
 }
 
+static bool only_the_other_port_passes(const FIXTURE_DATA(firewall) * self)
+{
+	must(!qp_send(&self->pair.a, 0, "blocked", 7));
+	udp_send(udp_open(OTHER_PORT), self->address_b, PORT_B, "allowed", 7);
+	return qp_receives(&self->pair.b, "allowed");
+}
+
 TEST_F(firewall, an_input_rule_on_a_port_holds_even_in_the_last_chain)
 {
 	start(&self->pair, variant, "input priority 2147483647", "udp sport 4001 drop");
-	ASSERT_EQ(0, qp_send(&self->pair.a, 0, "blocked", 7));
-	udp_send(udp_open(OTHER_PORT), self->address_b, PORT_B, "allowed", 7);
-	EXPECT_TRUE(qp_receives(&self->pair.b, "allowed"));
+	EXPECT_TRUE(only_the_other_port_passes(self));
 	EXPECT_EQ(variant->family == AF_INET, qp_counters(&self->pair.b).rx_short_cuts);
+}
+
+TEST_F(firewall, a_prerouting_rule_holds_even_in_the_last_chain)
+{
+	start(&self->pair, variant, "prerouting priority 2147483647", "udp sport 4001 drop");
+	EXPECT_TRUE(only_the_other_port_passes(self));
 }
 
 TEST_F(firewall, a_packet_that_the_last_chain_redirects_goes_to_its_new_port)

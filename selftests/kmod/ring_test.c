@@ -77,6 +77,9 @@ TEST_F(rings, a_source_maps_to_any_endpoint_that_is_left)
 		ASSERT_EQ(0, qp_send(self->a, 0, "x", 1));
 		EXPECT_EQ(sequence[i], (int)qp_take(self->b).endpoint);
 	}
+	ASSERT_EQ(0, qp_add(self->b, LOCALHOST, PORT_A));
+	ASSERT_EQ(0, qp_send(self->a, 0, "x", 1));
+	EXPECT_EQ(0, qp_take(self->b).endpoint);
 }
 
 TEST_F(rings, one_doorbell_sends_a_whole_ring)

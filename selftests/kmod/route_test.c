@@ -133,6 +133,33 @@ TEST_F(route, a_bound_device_confines_both_directions)
 	EXPECT_TRUE(qp_receives(a, "over loopback"));
 }
 
+TEST(a_source_that_loses_its_route_back_is_filtered)
+{
+	struct pair pair;
+
+	pair_on_cable(&pair, 1500, AF_INET);
+	run("1", "tee", "/proc/sys/net/ipv4/conf/all/rp_filter");
+	ASSERT_EQ(0, qp_send(&pair.b, 0, "before", 6));
+	EXPECT_TRUE(qp_receives(&pair.a, "before"));
+	ip("route add blackhole %s\n", IPV4_B);
+	ASSERT_EQ(0, qp_send(&pair.b, 0, "after", 5));
+	udp_send(pair.b.socket, IPV6_A, PORT_A, "marker", 6);
+	EXPECT_TRUE(qp_receives(&pair.a, "marker"));
+}
+
+TEST(packets_for_another_address_are_not_taken)
+{
+	struct pair pair;
+
+	pair_on_cable(&pair, 1500, AF_INET);
+	ip("neighbour add 10.9.0.9 lladdr 02:00:00:00:00:02 dev eth0\n");
+	ASSERT_EQ(0, qp_send(&pair.a, 0, "before", 6));
+	EXPECT_TRUE(qp_receives(&pair.b, "before"));
+	ASSERT_EQ(0, qp_send(&pair.a, qp_add(&pair.a, "10.9.0.9", PORT_B), "stray", 5));
+	ASSERT_EQ(0, qp_send(&pair.a, 0, "after", 5));
+	EXPECT_TRUE(qp_receives(&pair.b, "after"));
+}
+
 TEST(a_subnet_broadcast_is_refused)
 {
 	struct pair pair;
