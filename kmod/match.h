@@ -24,10 +24,19 @@ unsigned long vicqp_match_scratch_size(const struct vicqp_match_problem *problem
 /*
  * Fills @table, of local_count * remote_count entries, and up to VICQP_MAX_MATCH_DEVICES @claims,
  * the heaviest first and with no endpoint yet. Returns how many claims, or -EINVAL.
+ * The peer's own call gives the same claims in the same order.
  */
 int vicqp_match_solve(const struct vicqp_match_problem *problem, void *scratch,
 		      struct vicqp_weight *table, struct vicqp_claim *claims);
 
+/* Whether it may lead to another host. */
+static inline int vicqp_match_is_usable(const struct vicqp_interface *entry)
+{
+	return (entry->flags & (VICQP_INTERFACE_RUNNING | VICQP_INTERFACE_LOOPBACK)) ==
+	       VICQP_INTERFACE_RUNNING;
+}
+
+/* Whether each lies within the other's prefix. */
 int vicqp_match_same_subnet(const struct vicqp_interface *a, const struct vicqp_interface *b);
 
 /* The path of the endpoint for one pair. */

@@ -4,7 +4,7 @@
 CFLAGS ?= -O2 -g -flto=auto
 PKG_CONFIG ?= pkg-config
 
-C_SOURCES := $(wildcard lib/*/*.c tools/*.c examples/*/*.c bench/*.c selftests/*/*.c)
+C_SOURCES := $(wildcard kmod/match.c lib/*/*.c tools/*.c examples/*/*.c bench/*.c selftests/*/*.c)
 
 # $(call objects,FOLDERS)
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard $(addsuffix /*.c,$1)))
@@ -48,7 +48,7 @@ $(BUILD)/obj/%.o: %.c $(FLAGS_FILE)
 	@mkdir -p $(@D)
 	$(Q)$(CC) $(call source_flags,$<) $(CODE_FLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
 
-CORE := $(call objects,lib/base lib/engine lib/link lib/msg)
+CORE := $(call objects,lib/base lib/engine lib/link lib/msg) $(BUILD)/obj/kmod/match.o
 CORE_LIBS = $(call libs,libmnl)
 JOB := $(call objects,lib/job)
 

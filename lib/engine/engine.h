@@ -8,6 +8,7 @@
 
 #include "base/text.h"
 #include "engine/ip.h"
+#include "kmod/match.h"
 
 /* Every packet starts with a header of this size, which is the link layer's to define. */
 #define PACKET_HEADER_SIZE 24
@@ -53,6 +54,7 @@ struct fault {
 /* How the kernel would reach an address. */
 struct route {
 	struct vicqp_ip local;
+	uint32_t ifindex;
 	uint32_t mtu;
 };
 
@@ -61,13 +63,21 @@ struct engine;
 struct engine_ops {
 	void (*close)(struct engine *engine);
 	uint64_t (*now)(struct engine *engine);
-	/* Every address of this host, in an array for the caller to free. */
+	/* Every address of this host, the likeliest first, in an array for the caller to free. */
 	int (*interfaces)(struct engine *engine, struct vicqp_interface **list, uint32_t *count);
+	/* Honours a source and a device in @path. -EADDRINUSE: the address is this host's own. */
 	int (*route)(struct engine *engine, const struct vicqp_path *path, struct route *route);
 
 	int (*add_endpoint)(struct engine *engine, const struct vicqp_path *path,
 			    uint32_t *endpoint);
 	void (*remove_endpoint)(struct engine *engine, uint32_t endpoint);
+	/*
+	 * Returns how many @claims it made, each with an endpoint. If there are any, they belong to
+	 * a new @peer, and go only when that is released.
+	 */
+	int (*match)(struct engine *engine, const struct vicqp_match_problem *problem, __be16 port,
+		     struct vicqp_claim *claims, uint32_t *peer);
+	void (*release)(struct engine *engine, uint32_t peer);
 
 	/* Returns how many bursts it took; fewer than @count means "try later". */
 	unsigned int (*send)(struct engine *engine, const struct burst *bursts, unsigned int count);

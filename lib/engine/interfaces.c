@@ -2,7 +2,6 @@
 #include "engine/interfaces.h"
 
 #include <errno.h>
-#include <ifaddrs.h>
 #include <net/if.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -11,9 +10,19 @@
 #include <linux/ethtool.h>
 #include <linux/sockios.h>
 
-#include "base/array.h"
-#include "engine/udp.h"
+#include "engine/survey.h"
 #include "uapi/vic.h"
+
+/* The kernel stacks devices no deeper. */
+#define MAX_NESTING 8
+
+/* A greater merit is likelier to reach other hosts. */
+struct ranked {
+	uint32_t device_merit;
+	uint32_t address_merit;
+	uint32_t position;
+	struct vicqp_interface interface;
+};
 
 static unsigned int read_pci_id(const char *interface, const char *which)
 {
@@ -30,79 +39,171 @@ static unsigned int read_pci_id(const char *interface, const char *which)
 	return (unsigned int)strtoul(digits, NULL, 16);
 }
 
-static void describe_device(int socket, unsigned int flags, struct vicqp_interface *interface)
+static uint32_t read_speed(int socket, const struct surveyed_device *device)
 {
 	struct ethtool_cmd link = { .cmd = ETHTOOL_GSET };
-	struct ifreq request = { 0 };
+	struct ifreq request = { .ifr_data = (void *)&link };
 
-	memcpy(request.ifr_name, interface->name, sizeof(request.ifr_name));
-	if (!ioctl(socket, SIOCGIFINDEX, &request))
-		interface->ifindex = (uint32_t)request.ifr_ifindex;
-	if (!ioctl(socket, SIOCGIFMTU, &request))
-		interface->mtu = (uint32_t)request.ifr_mtu;
-	request.ifr_data = (void *)&link;
-	if (!ioctl(socket, SIOCETHTOOL, &request) && link.speed_hi != UINT16_MAX)
-		interface->speed = (uint32_t)link.speed_hi << 16 | link.speed;
-
-	if (flags & IFF_UP)
-		interface->flags |= VICQP_INTERFACE_UP;
-	if (flags & IFF_RUNNING)
-		interface->flags |= VICQP_INTERFACE_RUNNING;
-	if (flags & IFF_LOOPBACK)
-		interface->flags |= VICQP_INTERFACE_LOOPBACK;
-	if (vicqp_pci_is_vic(read_pci_id(interface->name, "vendor"),
-			     read_pci_id(interface->name, "device")))
-		interface->flags |= VICQP_INTERFACE_VIC;
+	memcpy(request.ifr_name, device->name, sizeof(request.ifr_name));
+	if (!(device->flags & VICQP_INTERFACE_UP) || ioctl(socket, SIOCETHTOOL, &request) ||
+	    link.speed_hi == UINT16_MAX)
+		return 0;
+	return (uint32_t)link.speed_hi << 16 | link.speed;
 }
 
-static struct vicqp_ip read_ip(const struct sockaddr *address)
+/* The device that @device sends through, past any VLANs. */
+static const struct surveyed_device *carrier_of(const struct survey *survey,
+						const struct surveyed_device *device)
 {
-	union udp_name name;
-	struct vicqp_ip ip;
-	uint32_t ifindex;
-	__be16 port;
-
-	memcpy(&name, address, address->sa_family == AF_INET ? sizeof(name.v4) : sizeof(name.v6));
-	udp_read_name(&name, &ip, &port, &ifindex);
-	return ip;
+	for (int depth = 0; depth < MAX_NESTING && device->kind == DEVICE_STACKED; depth++)
+		device = survey_device(survey, device->lower) ?: device;
+	return device;
 }
 
-static void describe(int socket, const struct ifaddrs *entry, struct vicqp_interface *interface)
+/*
+ * Whether @bridge has a port that leads off the host, and if so the speed of the fastest. The
+ * bridge itself reports that of any port, and a container's veth claims 10 Gb/s.
+ */
+static bool find_uplink(int socket, const struct survey *survey,
+			const struct surveyed_device *bridge, uint32_t *speed)
 {
-	struct vicqp_ip mask = read_ip(entry->ifa_netmask);
+	bool found = false;
 
-	/* An alias such as eth0:1 is an address of eth0. */
-	snprintf(interface->name, sizeof(interface->name), "%.*s",
-		 (int)strcspn(entry->ifa_name, ":"), entry->ifa_name);
-	interface->address = read_ip(entry->ifa_addr);
-	if (entry->ifa_addr->sa_family == AF_INET)
-		memset(&mask, 0xff, 3 * sizeof(*mask.words));
-	for (size_t i = 0; i < ARRAY_SIZE(mask.words); i++)
-		interface->prefix += (uint8_t)__builtin_popcount(mask.words[i]);
-	describe_device(socket, entry->ifa_flags, interface);
-}
+	for (uint32_t i = 0; i < survey->device_count; i++) {
+		const struct surveyed_device *port = &survey->devices[i];
 
-int interfaces_query(int socket, struct vicqp_interface **list, uint32_t *count)
-{
-	struct vicqp_interface *found = NULL;
-	uint32_t used = 0, capacity = 0;
-	struct ifaddrs *all;
-
-	if (getifaddrs(&all))
-		return -errno;
-	for (const struct ifaddrs *entry = all; entry; entry = entry->ifa_next) {
-		int family = entry->ifa_addr ? entry->ifa_addr->sa_family : AF_UNSPEC;
-
-		if (family != AF_INET && family != AF_INET6)
+		if (port->master != bridge->ifindex || port->kind < DEVICE_STACKED ||
+		    !(port->flags & VICQP_INTERFACE_RUNNING))
 			continue;
-		if (ARRAY_RESERVE(found, capacity, used + 1)) {
-			free(found);
-			freeifaddrs(all);
-			return -ENOMEM;
-		}
-		describe(socket, entry, &found[used++]);
+		*speed = max_u32(found ? *speed : 0, read_speed(socket, port));
+		found = true;
 	}
-	freeifaddrs(all);
+	return found;
+}
+
+/* The amount of traffic counts last and coarsely, so that the ranks of a host tend to agree. */
+static uint32_t judge_device(int socket, const struct survey *survey,
+			     struct vicqp_interface *interface)
+{
+	const struct surveyed_device *device = survey_device(survey, interface->ifindex), *carrier;
+	uint32_t traffic;
+	bool is_wired;
+
+	if (!device)
+		return 0;
+	carrier = carrier_of(survey, device);
+	is_wired = carrier->kind == DEVICE_BRIDGE &&
+		   find_uplink(socket, survey, carrier, &interface->speed);
+	is_wired |= device->kind >= DEVICE_STACKED;
+	traffic = device->received_packets ? 64 - __builtin_clzll(device->received_packets) : 0;
+	return vicqp_match_is_usable(interface) << 11 | device->has_default_route << 10 |
+	       (traffic > 0) << 9 | is_wired << 8 | traffic / 4;
+}
+
+static uint32_t judge_address(const struct survey *survey, const struct vicqp_interface *interface)
+{
+	if (ip_is_v4(&interface->address))
+		return 3;
+	if (ip_is_link_local(&interface->address))
+		return 0;
+	for (uint32_t i = 0; i < survey->address_count; i++) {
+		const struct surveyed_address *address = &survey->addresses[i];
+
+		if (address->is_fleeting && address->ifindex == interface->ifindex &&
+		    ip_equal(&address->ip, &interface->address))
+			return 1;
+	}
+	return 2;
+}
+
+static int compare_ranked(const void *left, const void *right)
+{
+	const struct ranked *a = left, *b = right;
+
+	if (a->device_merit != b->device_merit)
+		return a->device_merit > b->device_merit ? -1 : 1;
+	if (a->interface.ifindex != b->interface.ifindex)
+		return a->interface.ifindex < b->interface.ifindex ? -1 : 1;
+	if (a->address_merit != b->address_merit)
+		return a->address_merit > b->address_merit ? -1 : 1;
+	return (a->position > b->position) - (a->position < b->position);
+}
+
+static int rank(int socket, const struct survey *survey, struct vicqp_interface *list,
+		uint32_t count)
+{
+	struct ranked *ranked = calloc(count + 1, sizeof(*ranked));
+
+	if (!ranked)
+		return -ENOMEM;
+	for (uint32_t i = 0; i < count; i++) {
+		ranked[i].interface = list[i];
+		ranked[i].device_merit = judge_device(socket, survey, &ranked[i].interface);
+		ranked[i].address_merit = judge_address(survey, &list[i]);
+		ranked[i].position = i;
+	}
+	qsort(ranked, count, sizeof(*ranked), compare_ranked);
+	for (uint32_t i = 0; i < count; i++)
+		list[i] = ranked[i].interface;
+	free(ranked);
+	return 0;
+}
+
+int interfaces_rank(struct udp_engine *udp, struct vicqp_interface *list, uint32_t count)
+{
+	struct survey survey;
+	int error = survey_take(&udp->netlink, &survey);
+
+	if (error)
+		return error;
+	error = rank(udp->socket, &survey, list, count);
+	survey_destroy(&survey);
+	return error;
+}
+
+/* Appends the addresses of @device to the @count in @list, and returns the new count. */
+static uint32_t list_device(int socket, const struct survey *survey,
+			    const struct surveyed_device *device, struct vicqp_interface *list,
+			    uint32_t count)
+{
+	struct vicqp_interface entry = { .mtu = device->mtu, .flags = device->flags };
+
+	for (uint32_t i = 0; i < survey->address_count; i++) {
+		if (survey->addresses[i].ifindex != device->ifindex)
+			continue;
+		if (!entry.ifindex) {
+			memcpy(entry.name, device->name, sizeof(entry.name));
+			entry.ifindex = device->ifindex;
+			entry.speed = read_speed(socket, device);
+			if (vicqp_pci_is_vic(read_pci_id(device->name, "vendor"),
+					     read_pci_id(device->name, "device")))
+				entry.flags |= VICQP_INTERFACE_VIC;
+		}
+		entry.address = survey->addresses[i].ip;
+		entry.prefix = survey->addresses[i].prefix;
+		list[count++] = entry;
+	}
+	return count;
+}
+
+int interfaces_query(struct udp_engine *udp, struct vicqp_interface **list, uint32_t *count)
+{
+	struct vicqp_interface *found;
+	struct survey survey;
+	uint32_t used = 0;
+	int error = survey_take(&udp->netlink, &survey);
+
+	if (error)
+		return error;
+	found = calloc(survey.address_count + 1, sizeof(*found));
+	for (uint32_t i = 0; found && i < survey.device_count; i++)
+		used = list_device(udp->socket, &survey, &survey.devices[i], found, used);
+	error = found ? rank(udp->socket, &survey, found, used) : -ENOMEM;
+	survey_destroy(&survey);
+	if (error) {
+		free(found);
+		return error;
+	}
 	*list = found;
 	*count = used;
 	return 0;

@@ -2,9 +2,11 @@
 #ifndef VICQP_ENGINE_INTERFACES_H
 #define VICQP_ENGINE_INTERFACES_H
 
-#include "engine/engine.h"
+#include "engine/udp.h"
 
-/* The socket engine's answer to VICQP_IOC_QUERY_INTERFACES; @socket is any socket. */
-int interfaces_query(int socket, struct vicqp_interface **list, uint32_t *count);
+/* What VICQP_IOC_QUERY_INTERFACES and then interfaces_rank() give, without the module. */
+int interfaces_query(struct udp_engine *udp, struct vicqp_interface **list, uint32_t *count);
+/* Sorts @list, the likeliest to reach other hosts first, and corrects the speeds of bridges. */
+int interfaces_rank(struct udp_engine *udp, struct vicqp_interface *list, uint32_t count);
 
 #endif

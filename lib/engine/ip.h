@@ -9,6 +9,8 @@
 #include "base/compiler.h"
 #include "uapi/vicqp.h"
 
+#define IPV4_MAPPED_PREFIX 96
+
 struct ip_text {
 	char bytes[INET6_ADDRSTRLEN];
 };

@@ -7,7 +7,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "engine/udp.h"
+#include "engine/interfaces.h"
 
 #define SEND_BYTES (32U << 10)
 #define COMPLETION_ENTRIES 4096U
@@ -66,6 +66,38 @@ static int kmod_add_endpoint(struct engine *engine, const struct vicqp_path *pat
 static void kmod_remove_endpoint(struct engine *engine, uint32_t endpoint)
 {
 	ioctl(to_kmod(engine)->device, VICQP_IOC_REMOVE_ENDPOINT, (unsigned long)endpoint);
+}
+
+static void kmod_release(struct engine *engine, uint32_t peer)
+{
+	ioctl(to_kmod(engine)->device, VICQP_IOC_RELEASE_PEER, (unsigned long)peer);
+}
+
+static int kmod_match(struct engine *engine, const struct vicqp_match_problem *problem, __be16 port,
+		      struct vicqp_claim *claims, uint32_t *peer)
+{
+	struct vicqp_match match = { .local = (uintptr_t)problem->local,
+				     .remote = (uintptr_t)problem->remote,
+				     .verdicts = (uintptr_t)problem->verdicts,
+				     .local_count = (uint16_t)problem->local_count,
+				     .remote_count = (uint16_t)problem->remote_count,
+				     .flags = (uint16_t)problem->flags,
+				     .port = port };
+	struct vicqp_peer_query query = { .items = (uintptr_t)claims };
+	int device = to_kmod(engine)->device, result;
+
+	if ((problem->local_count | problem->remote_count | problem->flags) > UINT16_MAX)
+		return -EINVAL;
+	if (ioctl(device, VICQP_IOC_MATCH, &match))
+		return -errno;
+	query.peer = match.peer;
+	query.capacity = match.claim_count;
+	result = ioctl(device, VICQP_IOC_READ_CLAIMS, &query) ? -errno : (int)match.claim_count;
+	if (result > 0)
+		*peer = match.peer;
+	else
+		kmod_release(engine, match.peer);
+	return result;
 }
 
 /* Describes @burst with its data at @offset, and returns the offset after them. */
@@ -223,19 +255,21 @@ static int kmod_interfaces(struct engine *engine, struct vicqp_interface **list,
 {
 	struct vicqp_interface_query query = { .count = 64 };
 	struct vicqp_interface *found = NULL;
+	int error = 0;
 
-	while (query.count > query.capacity) {
+	while (!error && query.count > query.capacity) {
 		free(found);
 		found = calloc(query.count, sizeof(*found));
 		if (!found)
 			return -ENOMEM;
 		query = (struct vicqp_interface_query){ (uintptr_t)found, query.count, 0 };
-		if (ioctl(to_kmod(engine)->device, VICQP_IOC_QUERY_INTERFACES, &query)) {
-			int error = -errno;
-
-			free(found);
-			return error;
-		}
+		if (ioctl(to_kmod(engine)->device, VICQP_IOC_QUERY_INTERFACES, &query))
+			error = -errno;
+	}
+	error = error ?: interfaces_rank(to_udp(engine), found, query.count);
+	if (error) {
+		free(found);
+		return error;
 	}
 	*list = found;
 	*count = query.count;
@@ -248,7 +282,7 @@ static void kmod_close(struct engine *engine)
 
 	munmap(self->indices, self->map_bytes);
 	close(self->device);
-	close(self->udp.socket);
+	udp_close(&self->udp);
 	free(self);
 }
 
@@ -259,6 +293,8 @@ static const struct engine_ops kmod_ops = {
 	.route = udp_route,
 	.add_endpoint = kmod_add_endpoint,
 	.remove_endpoint = kmod_remove_endpoint,
+	.match = kmod_match,
+	.release = kmod_release,
 	.send = kmod_send,
 	.send_to = udp_send_to,
 	.receive = kmod_receive,
@@ -343,7 +379,7 @@ static int kmod_open(void *job, struct text *why)
 	return 0;
 
 close_socket:
-	close(self->udp.socket);
+	udp_close(&self->udp);
 close_device:
 	close(self->device);
 free_self:

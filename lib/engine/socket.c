@@ -9,7 +9,7 @@
 #include "base/array.h"
 #include "base/hash.h"
 #include "engine/interfaces.h"
-#include "engine/udp.h"
+#include "engine/matching.h"
 
 /* Up to this size, gathering a packet here is cheaper than having the kernel do it. */
 #define GATHER_LIMIT 2048
@@ -27,6 +27,8 @@ struct socket_engine {
 	uint32_t endpoint_capacity;
 	uint32_t first_free; /* no lower slot is */
 	struct hash_index by_source;
+	struct matched_peers peers;
+	uint32_t sole_device; /* if the last listing had just one that was usable */
 	bool was_busy;
 	_Alignas(64) uint8_t gathered[GATHER_LIMIT];
 	_Alignas(64) uint8_t received[1 << 16];
@@ -58,6 +60,18 @@ static uint32_t find_endpoint(const struct socket_engine *self, const struct vic
 	return VICQP_NO_ENDPOINT;
 }
 
+/* With a second device, routing could move the path there when the first goes down. */
+static bool is_what_routing_gives(struct socket_engine *self, const struct vicqp_path *path)
+{
+	const struct vicqp_path plain = { .remote = path->remote, .port = path->port };
+	struct route route;
+
+	return self->sole_device && !udp_route(&self->udp.engine, &plain, &route) &&
+	       route.ifindex == self->sole_device &&
+	       (!path->ifindex || path->ifindex == route.ifindex) &&
+	       (ip_is_unset(&path->local) || ip_equal(&path->local, &route.local));
+}
+
 static int socket_add_endpoint(struct engine *engine, const struct vicqp_path *path,
 			       uint32_t *number)
 {
@@ -74,6 +88,9 @@ static int socket_add_endpoint(struct engine *engine, const struct vicqp_path *p
 	endpoint = &self->endpoints[self->first_free];
 	*endpoint = (struct socket_endpoint){ .remote = path->remote, .port = path->port };
 	udp_make_target(path, &endpoint->target);
+	/* A control message adds to the latency of every packet. */
+	if (endpoint->target.control_size && is_what_routing_gives(self, path))
+		endpoint->target.control_size = 0;
 	*number = self->first_free;
 	return 0;
 }
@@ -86,6 +103,17 @@ static void socket_remove_endpoint(struct engine *engine, uint32_t number)
 	hash_remove(&self->by_source, hash_source(&endpoint->remote, endpoint->port), number);
 	endpoint->port = 0;
 	self->first_free = min_u32(self->first_free, number);
+}
+
+static int socket_match(struct engine *engine, const struct vicqp_match_problem *problem,
+			__be16 port, struct vicqp_claim *claims, uint32_t *peer)
+{
+	return matched_peers_add(&to_socket(engine)->peers, engine, problem, port, claims, peer);
+}
+
+static void socket_release(struct engine *engine, uint32_t peer)
+{
+	matched_peers_release(&to_socket(engine)->peers, engine, peer);
 }
 
 /* Sends the parts as one packet or, if @packet_size is not 0, as a GSO batch. */
@@ -225,16 +253,35 @@ static int socket_finish(struct engine *engine)
 	return 0;
 }
 
+static uint32_t find_sole_device(const struct vicqp_interface *list, uint32_t count)
+{
+	uint32_t found = 0;
+
+	for (uint32_t i = 0; i < count; i++) {
+		if (!vicqp_match_is_usable(&list[i]))
+			continue;
+		if (found && found != list[i].ifindex)
+			return 0;
+		found = list[i].ifindex;
+	}
+	return found;
+}
+
 static int socket_interfaces(struct engine *engine, struct vicqp_interface **list, uint32_t *count)
 {
-	return interfaces_query(to_socket(engine)->udp.socket, list, count);
+	int error = interfaces_query(to_udp(engine), list, count);
+
+	if (!error)
+		to_socket(engine)->sole_device = find_sole_device(*list, *count);
+	return error;
 }
 
 static void socket_close(struct engine *engine)
 {
 	struct socket_engine *self = to_socket(engine);
 
-	close(self->udp.socket);
+	udp_close(&self->udp);
+	matched_peers_destroy(&self->peers);
 	hash_destroy(&self->by_source);
 	free(self->endpoints);
 	free(self);
@@ -247,6 +294,8 @@ static const struct engine_ops socket_ops = {
 	.route = udp_route,
 	.add_endpoint = socket_add_endpoint,
 	.remove_endpoint = socket_remove_endpoint,
+	.match = socket_match,
+	.release = socket_release,
 	.send = socket_send,
 	.send_to = udp_send_to,
 	.receive = socket_receive,

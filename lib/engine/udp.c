@@ -28,11 +28,6 @@ static const struct socket_option {
 	{ SOL_IPV6, IPV6_MTU_DISCOVER, IPV6_PMTUDISC_DO },
 };
 
-static struct udp_engine *to_udp(struct engine *engine)
-{
-	return container_of(engine, struct udp_engine, engine);
-}
-
 void udp_read_name(const union udp_name *name, struct vicqp_ip *ip, __be16 *port, uint32_t *ifindex)
 {
 	if (name->any.sa_family == AF_INET) {
@@ -62,15 +57,14 @@ static socklen_t make_name(const struct vicqp_path *path, union udp_name *name)
 	return sizeof(name->v6);
 }
 
-static int read_own_name(int socket, struct vicqp_ip *ip, __be16 *port)
+static int read_own_port(int socket, __be16 *port)
 {
 	union udp_name name = { 0 };
 	socklen_t size = sizeof(name);
-	uint32_t ifindex;
 
 	if (getsockname(socket, &name.any, &size))
 		return -errno;
-	udp_read_name(&name, ip, port, &ifindex);
+	*port = name.any.sa_family == AF_INET ? name.v4.sin_port : name.v6.sin6_port;
 	return 0;
 }
 
@@ -78,7 +72,6 @@ static int configure(struct udp_engine *udp)
 {
 	union udp_name any = { .v6.sin6_family = (sa_family_t)udp->family };
 	socklen_t size = sizeof(udp->receive_buffer);
-	struct vicqp_ip ip;
 
 	for (size_t i = 0; i < ARRAY_SIZE(options); i++) {
 		if (options[i].level == SOL_IPV6 && udp->family != AF_INET6)
@@ -90,7 +83,7 @@ static int configure(struct udp_engine *udp)
 	if (bind(udp->socket, &any.any, sizeof(any)) ||
 	    getsockopt(udp->socket, SOL_SOCKET, SO_RCVBUF, &udp->receive_buffer, &size))
 		return -errno;
-	return read_own_name(udp->socket, &ip, &udp->engine.port);
+	return read_own_port(udp->socket, &udp->engine.port);
 }
 
 int udp_open(struct udp_engine *udp, struct text *why)
@@ -111,35 +104,26 @@ int udp_open(struct udp_engine *udp, struct text *why)
 			close(udp->socket);
 		return error;
 	}
+	error = netlink_open(&udp->netlink);
+	if (error) {
+		text_add(why, "cannot open a netlink socket: %s", strerror(-error));
+		close(udp->socket);
+		return error;
+	}
 	udp->engine.fault_fd = udp->socket;
 	return 0;
+}
+
+void udp_close(struct udp_engine *udp)
+{
+	netlink_close(&udp->netlink);
+	close(udp->socket);
 }
 
 uint64_t udp_now(struct engine *engine)
 {
 	(void)engine;
 	return clock_now();
-}
-
-int udp_route(struct engine *engine, const struct vicqp_path *path, struct route *route)
-{
-	union udp_name name;
-	socklen_t name_size = make_name(path, &name), size = sizeof(route->mtu);
-	bool v4 = ip_is_v4(&path->remote);
-	int probe = socket(name.any.sa_family, SOCK_DGRAM | SOCK_CLOEXEC, 0);
-	__be16 port;
-	int error;
-
-	(void)engine;
-	if (probe < 0)
-		return -errno;
-	if (connect(probe, &name.any, name_size) ||
-	    getsockopt(probe, v4 ? SOL_IP : SOL_IPV6, v4 ? IP_MTU : IPV6_MTU, &route->mtu, &size))
-		error = -errno;
-	else
-		error = read_own_name(probe, &route->local, &port);
-	close(probe);
-	return error;
 }
 
 static void set_control(struct udp_target *target, int level, int type, const void *data,

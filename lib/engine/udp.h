@@ -7,6 +7,7 @@
 
 #include "base/select.h"
 #include "engine/engine.h"
+#include "engine/netlink.h"
 
 union udp_name {
 	struct sockaddr any;
@@ -34,11 +35,18 @@ struct udp_engine {
 	uint32_t receive_buffer;
 	unsigned int send_fault_count;
 	struct udp_send_fault send_faults[ENGINE_MAX_BURSTS];
+	struct netlink netlink;
 };
 
 extern const struct component kmod_component, socket_component;
 
+static inline struct udp_engine *to_udp(struct engine *engine)
+{
+	return container_of(engine, struct udp_engine, engine);
+}
+
 int udp_open(struct udp_engine *udp, struct text *why);
+void udp_close(struct udp_engine *udp);
 void udp_make_target(const struct vicqp_path *path, struct udp_target *target);
 void udp_read_name(const union udp_name *name, struct vicqp_ip *ip, __be16 *port,
 		   uint32_t *ifindex);
