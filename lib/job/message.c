@@ -207,24 +207,24 @@ EXPORT int vicqp_improbe(struct vicqp_comm *comm, int source, int tag,
 }
 
 EXPORT int vicqp_imrecv(struct vicqp_message **message, void *buffer, size_t capacity,
-			struct vicqp_request **result)
+			struct vicqp_request **request)
 {
-	struct vicqp_request *request;
+	struct vicqp_request *receive;
 	struct port *port;
 
-	if (!message || !*message || !buffer_is_valid(buffer, capacity) || !result)
+	if (!message || !*message || !buffer_is_valid(buffer, capacity) || !request)
 		return -EINVAL;
-	request = &(*message)->request;
-	port = request->plan.comm->job->port;
+	receive = &(*message)->request;
+	port = receive->plan.comm->job->port;
 
 	port_enter(port);
-	request->active = true;
-	request->request.buffer = buffer;
-	request->request.capacity = capacity;
-	port_receive_claimed(port, &request->request, request->claimed);
+	receive->active = true;
+	receive->request.buffer = buffer;
+	receive->request.capacity = capacity;
+	port_receive_claimed(port, &receive->request, receive->claimed);
 	port_leave(port);
 	*message = NULL;
-	*result = request;
+	*request = receive;
 	return 0;
 }
 

@@ -215,15 +215,15 @@ RANKS_TEST(a_crash_otherwise_fails_the_next_wildcard_receive_once, 3)
 	receive_wildcard_around_end(CHECKED, rank, true, false);
 }
 
-/* Rank 1 goes deaf. Returns a time before the last that rank 0 heard of it. */
+/* Nothing reaches rank 0 any more. Returns a time before the last that it heard of rank 1. */
 static double silence_rank_1(CHECKS, struct vicqp_comm *world, int rank)
 {
 	double start = seconds_now();
 
 	greet(CHECKED, world, !rank, 8);
-	if (rank == 1)
-		host_drop_packets();
 	ranks_barrier();
+	if (rank == 0)
+		host_drop_packets();
 	return start;
 }
 
@@ -278,10 +278,8 @@ RANKS_TEST(with_no_timeout_a_silent_peer_is_named_after_10_s_and_may_return, 2)
 			sleep_seconds(0.01);
 		}
 		ASSERT_GE(seconds_now() - start, 10.0);
-	}
-	ranks_barrier();
-	if (rank == 1) {
 		host_pass_packets();
+	} else {
 		receive_pattern(CHECKED, world, 8, 0, 0);
 	}
 	ASSERT_EQ(0, vicqp_wait(&request, NULL));
