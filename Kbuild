@@ -8,8 +8,8 @@ ccflags-y := -I$(src)
 CFLAGS_kmod/permit.o = $(call vicqp_probe,sendmsg_hook_length,-DHAVE_SENDMSG_HOOK_LENGTH)
 
 obj-m := vicqp.o
-vicqp-y := $(addprefix kmod/,demux.o device.o endpoint.o held.o interface.o permit.o pool.o qp.o \
-	ring.o route.o rx.o shortcut.o socket.o stride.o tx.o wait.o)
+vicqp-y := $(addprefix kmod/,demux.o device.o endpoint.o held.o interface.o match.o peer.o \
+	permit.o pool.o qp.o ring.o route.o rx.o shortcut.o socket.o stride.o tx.o wait.o)
 
 ifeq ($(VICQP_SELFTESTS),y)
 obj-m += selftests/kmod/vicqp_fake_vic.o

@@ -5,6 +5,7 @@
 #include <net/ipv6.h>
 
 #include "interface.h"
+#include "peer.h"
 #include "tx.h"
 #include "wait.h"
 
@@ -106,6 +107,13 @@ static int locked_command(struct vicqp_file *file, unsigned int command, unsigne
 		return qp ? add_endpoint(qp, pointer) : -ENXIO;
 	case VICQP_IOC_REMOVE_ENDPOINT:
 		return qp ? vicqp_endpoint_remove(&qp->endpoints, argument) : -ENXIO;
+	case VICQP_IOC_MATCH:
+		return qp ? vicqp_peer_match(qp, pointer) : -ENXIO;
+	case VICQP_IOC_READ_TABLE:
+	case VICQP_IOC_READ_CLAIMS:
+		return qp ? vicqp_peer_read(qp, command, pointer) : -ENXIO;
+	case VICQP_IOC_RELEASE_PEER:
+		return qp ? vicqp_peer_release(qp, argument) : -ENXIO;
 	case VICQP_IOC_READ_COUNTERS:
 		return qp ? read_counters(qp, pointer) : -ENXIO;
 	default:

@@ -103,10 +103,13 @@ free:
 
 int vicqp_endpoint_remove(struct vicqp_endpoints *endpoints, unsigned long number)
 {
-	struct vicqp_endpoint *endpoint = xa_erase(&endpoints->by_number, number);
+	struct vicqp_endpoint *endpoint = xa_load(&endpoints->by_number, number);
 
 	if (!endpoint)
 		return -ENOENT;
+	if (endpoint->is_claimed)
+		return -EBUSY;
+	xa_erase(&endpoints->by_number, number);
 	rhltable_remove(&endpoints->by_source, &endpoint->node, source_params);
 	note_change(endpoints);
 	vicqp_route_release(&endpoint->route);

@@ -22,6 +22,7 @@ struct vicqp_endpoint {
 	struct rhlist_head node;
 	struct vicqp_source source;
 	u32 number;
+	bool is_claimed; /* by a peer, and goes only with it */
 	struct vicqp_flow flow;
 	struct vicqp_route route;
 	struct rcu_head rcu;

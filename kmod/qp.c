@@ -2,6 +2,7 @@
 #include <linux/file.h>
 #include <linux/netdevice.h>
 
+#include "peer.h"
 #include "qp.h"
 #include "socket.h"
 
@@ -25,6 +26,7 @@ struct vicqp_qp *vicqp_qp_create(struct vicqp_qp_create *request, wait_queue_hea
 		return ERR_PTR(-ENOMEM);
 	spin_lock_init(&qp->rx_lock);
 	vicqp_demux_init(&qp->demux);
+	xa_init_flags(&qp->peers, XA_FLAGS_ALLOC | XA_FLAGS_ACCOUNT);
 	qp->wait = wait;
 	qp->copy_break = request->copy_break;
 	qp->header_size = request->header_size;
@@ -72,6 +74,7 @@ void vicqp_qp_destroy(struct vicqp_qp *qp)
 	consume_skb(qp->spare);
 	vicqp_demux_free(&qp->demux);
 	vicqp_pool_free(&qp->pool);
+	vicqp_peers_free(qp);
 	vicqp_endpoints_free(&qp->endpoints);
 	vicqp_rings_free(&qp->rings);
 	vicqp_held_free(&qp->held);

@@ -41,6 +41,7 @@ struct vicqp_qp {
 	u32 spare_size;
 	struct sk_buff *spare; /* for the next small packet */
 	struct vicqp_pool pool;
+	struct xarray peers;
 };
 
 struct vicqp_qp *vicqp_qp_create(struct vicqp_qp_create *request, wait_queue_head_t *wait);

@@ -116,6 +116,7 @@ struct vicqp_endpoint_add {
 
 #define VICQP_MAX_MATCH_ADDRESSES 128
 #define VICQP_MAX_MATCH_DEVICES 64
+#define VICQP_MAX_PEERS 262144
 
 /* What is known of a pair of addresses. Only the first two leave it eligible. */
 enum vicqp_verdict {
@@ -129,7 +130,7 @@ enum vicqp_verdict {
 	VICQP_VERDICT_REFUSED,
 	/* The matching also finds these by itself. */
 	VICQP_VERDICT_SHARED_ADDRESS, /* one of the two is on both hosts */
-	VICQP_VERDICT_DOWN,
+	VICQP_VERDICT_DOWN, /* or loopback */
 	VICQP_VERDICT_OTHER_FAMILY, /* IPv4 and IPv6, or link-local and not */
 	VICQP_VERDICT_ROUTED, /* across subnets, while some pair within one is eligible */
 	VICQP_VERDICT_COUNT,
