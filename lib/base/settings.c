@@ -8,6 +8,7 @@
 #include "base/report.h"
 
 enum kind {
+	KIND_TEXT,
 	KIND_WORD,
 	KIND_BOOLEAN,
 	KIND_DURATION,
@@ -30,6 +31,9 @@ static const struct setting {
 	const char *fallback;
 } table[] = {
 	{ "VICQP_ENGINE", KIND_WORD, FIELD(engine), "" },
+	{ "VICQP_IF_EXCLUDE", KIND_TEXT, FIELD(if_exclude), "" },
+	{ "VICQP_IF_INCLUDE", KIND_TEXT, FIELD(if_include), "" },
+	{ "VICQP_ROUTED_RAILS", KIND_BOOLEAN, FIELD(routed_rails), "no" },
 	{ "VICQP_TIMEOUT", KIND_DURATION, FIELD(timeout), "120s" },
 	{ "VICQP_UNEXPECTED_LIMIT", KIND_SIZE, FIELD(unexpected_limit), "64MiB" },
 	{ "VICQP_VERBOSE", KIND_BOOLEAN, FIELD(verbose), "no" },
@@ -38,6 +42,9 @@ static const struct setting {
 static int parse(enum kind kind, const char *text, void *field)
 {
 	switch (kind) {
+	case KIND_TEXT:
+		*(const char **)field = text;
+		return 0;
 	case KIND_WORD:
 		return parse_word(text, field);
 	case KIND_BOOLEAN:

@@ -7,6 +7,9 @@
 
 struct settings {
 	char engine[WORD_SIZE]; /* empty: the best that works */
+	const char *if_include; /* these two point into the environment */
+	const char *if_exclude;
+	bool routed_rails;
 	bool verbose;
 	uint64_t timeout; /* 0: never */
 	uint64_t unexpected_limit;

@@ -32,32 +32,60 @@ int identity_create(struct wire_identity *identity)
 	return 0;
 }
 
-static bool is_candidate(const struct vicqp_interface *interface)
+static bool has_device(const struct vicqp_interface *interfaces, uint32_t count, uint32_t ifindex)
 {
-	return (interface->flags & (VICQP_INTERFACE_RUNNING | VICQP_INTERFACE_LOOPBACK)) ==
-		       VICQP_INTERFACE_RUNNING &&
-	       !ip_is_link_local(&interface->address);
+	while (count && interfaces[count - 1].ifindex != ifindex)
+		count--;
+	return count;
+}
+
+uint32_t address_choose_interfaces(struct vicqp_interface *interfaces, uint32_t count)
+{
+	struct vicqp_interface firsts[VICQP_MAX_MATCH_DEVICES], others[VICQP_MAX_MATCH_ADDRESSES];
+	uint32_t first_count = 0, other_count = 0;
+	bool has_global = false;
+
+	for (uint32_t i = 0; i < count; i++)
+		has_global |= !ip_is_link_local(&interfaces[i].address);
+	for (const struct vicqp_interface *next = interfaces; next < interfaces + count; next++) {
+		/* Every stray veth has a link-local address, so those serve only where nothing else
+		 * does. */
+		if (has_global && ip_is_link_local(&next->address))
+			continue;
+		if (has_device(firsts, first_count, next->ifindex)) {
+			if (other_count < ARRAY_SIZE(others))
+				others[other_count++] = *next;
+		} else if (first_count < ARRAY_SIZE(firsts)) {
+			firsts[first_count++] = *next;
+		}
+	}
+	other_count = min_u32(other_count, VICQP_MAX_MATCH_ADDRESSES - first_count);
+	for (uint32_t i = 0; i < first_count + other_count; i++)
+		interfaces[i] = i < first_count ? firsts[i] : others[i - first_count];
+	return first_count + other_count;
 }
 
 void address_fill(struct wire_address *address, __be16 port,
 		  const struct vicqp_interface *interfaces, uint32_t count)
 {
-	const uint8_t *limit = address->candidates + sizeof(address->candidates);
-	uint8_t *end = address->candidates;
+	uint8_t v6[sizeof(address->candidates)];
+	size_t v4_size = 0, v6_size = 0;
 
+	for (uint32_t i = 0; i < count; i++) {
+		const struct vicqp_ip *ip = &interfaces[i].address;
+		size_t room = sizeof(address->candidates) - v4_size - v6_size;
+
+		if (ip_is_v4(ip) && room >= 4) {
+			memcpy(address->candidates + v4_size, &ip->words[3], 4);
+			v4_size += 4;
+		} else if (!ip_is_v4(ip) && room >= 16) {
+			memcpy(v6 + v6_size, ip, 16);
+			v6_size += 16;
+		}
+	}
+	memcpy(address->candidates + v4_size, v6, v6_size);
 	address->identity.port = port;
-	for (uint32_t i = 0; i < count && end + 4 <= limit; i++) {
-		if (is_candidate(&interfaces[i]) && ip_is_v4(&interfaces[i].address)) {
-			end = mempcpy(end, &interfaces[i].address.words[3], 4);
-			address->identity.candidate_counts += 1 << 4;
-		}
-	}
-	for (uint32_t i = 0; i < count && end + 16 <= limit; i++) {
-		if (is_candidate(&interfaces[i]) && !ip_is_v4(&interfaces[i].address)) {
-			end = mempcpy(end, &interfaces[i].address, 16);
-			address->identity.candidate_counts++;
-		}
-	}
+	address->identity.candidate_counts = (uint8_t)(v4_size / 4 << 4 | v6_size / 16);
 }
 
 bool address_is_valid(const struct wire_address *address)

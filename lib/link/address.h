@@ -9,7 +9,12 @@
 
 /* Finds the random and the per-host part of a new port's identity. */
 int identity_create(struct wire_identity *identity);
-/* Completes @address with @port and the likeliest of @interfaces that fit. */
+/*
+ * Cuts a list of usable addresses, likeliest first, down to those to publish, and reorders it so
+ * that every device's first address precedes any second one. Returns the new count.
+ */
+uint32_t address_choose_interfaces(struct vicqp_interface *interfaces, uint32_t count);
+/* Completes @address with @port and the first of @interfaces that fit. */
 void address_fill(struct wire_address *address, __be16 port,
 		  const struct vicqp_interface *interfaces, uint32_t count);
 bool address_is_valid(const struct wire_address *address);
@@ -27,6 +32,14 @@ static inline uint64_t identity_id(const struct wire_identity *identity)
 static inline bool identity_equal(const struct wire_identity *a, const struct wire_identity *b)
 {
 	return !memcmp(a, b, sizeof(*a));
+}
+
+/* Of two hosts' ports, the one that comes first leads the matching. */
+static inline bool identity_before(const struct wire_identity *a, const struct wire_identity *b)
+{
+	if (identity_id(a) != identity_id(b))
+		return identity_id(a) < identity_id(b);
+	return memcmp(a, b, sizeof(*a)) < 0;
 }
 
 static inline bool identity_same_host(const struct wire_identity *a, const struct wire_identity *b)

@@ -47,15 +47,8 @@ static void fail(struct channel *channel)
 {
 	list_remove(&channel->ready_node);
 	list_remove(&channel->timed_node);
-	for (unsigned int number = 0; number < channel->rail_slots; number++) {
-		if (channel->rails[number])
-			rail_destroy(channel->rails[number]);
-	}
-	free(channel->rails);
-	channel->rails = NULL;
-	channel->rail_slots = 0;
-	channel->best = NULL;
 	handshake_free(channel);
+	rails_destroy(channel);
 	outstreams_release(channel);
 	instreams_release(channel);
 	channel->link->client->failed(channel);

@@ -1,42 +1,132 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+/*
+ * The window changes once a round trip. It follows the delay in queues, to keep them short, and
+ * backs off on loss. The delay that it aims for adapts: down where a queue overflows before
+ * reaching it, and up where others keep the queue fuller, so that they cannot starve us.
+ */
 #include "link/congestion.h"
 
 /* Enough for the largest eager message to leave at once. */
 #define INITIAL_WINDOW (96U << 10)
+/* Below a jumbo frame, so that many senders fit one shallow queue: packets then get shorter. */
+#define SMALLEST_WINDOW (4U << 10)
 #define LARGEST_WINDOW (64U << 20)
+#define WINDOW_STEP 512
 
-void congestion_init(struct congestion *congestion, uint32_t packet_size, uint64_t round_trip)
+#define USUAL_TARGET (500 * MICROSECOND)
+#define LOWEST_TARGET (40 * MICROSECOND)
+#define HIGHEST_TARGET (100 * MILLISECOND)
+#define CORNERED_WINDOW (4 * SMALLEST_WINDOW)
+#define CORNERED_TIME (50 * MILLISECOND)
+
+#define ERA (10 * SECOND)
+#define ASSUMED_ROUND_TRIP (100 * MICROSECOND)
+#define RATE_MEMORY (40 * MILLISECOND)
+
+void congestion_restart(struct congestion *congestion)
 {
 	*congestion = (struct congestion){
 		.window = INITIAL_WINDOW,
-		.slow_start_limit = LARGEST_WINDOW,
-		.packet_size = packet_size,
-		.round_trip = round_trip,
-		.round_trip_deviation = round_trip / 2,
+		.is_starting = true,
+		.round_trip = ASSUMED_ROUND_TRIP,
+		.round_trip_deviation = ASSUMED_ROUND_TRIP / 2,
+		.round_shortest = NEVER,
+		.shortest = { NEVER, NEVER },
+		.delay_target = USUAL_TARGET,
+		.busy_bytes = INITIAL_WINDOW,
+		.busy_time = ASSUMED_ROUND_TRIP,
 	};
 }
 
-void congestion_acked(struct congestion *congestion, uint32_t bytes, uint64_t sent_at)
+static void set_window(struct congestion *congestion, uint64_t window)
 {
-	if (sent_at <= congestion->reduced_at || congestion->window >= LARGEST_WINDOW)
-		return;
-	if (congestion->window < congestion->slow_start_limit) {
-		congestion->window += bytes;
-		return;
+	congestion->window = (uint32_t)min_u64(max_u64(window, SMALLEST_WINDOW), LARGEST_WINDOW);
+}
+
+static uint64_t update_empty_round_trip(struct congestion *congestion, uint64_t now)
+{
+	if (now - congestion->era_started_at >= ERA) {
+		congestion->era_started_at = now;
+		congestion->shortest[1] = congestion->shortest[0];
+		congestion->shortest[0] = NEVER;
 	}
-	congestion->growth_credit += bytes;
-	if (congestion->growth_credit >= congestion->window) {
-		congestion->growth_credit = 0;
-		congestion->window += congestion->packet_size;
+	congestion->shortest[0] = min_u64(congestion->shortest[0], congestion->round_shortest);
+	return min_u64(congestion->shortest[0], congestion->shortest[1]);
+}
+
+static void adapt_target(struct congestion *congestion, uint64_t now)
+{
+	uint64_t target = congestion->delay_target;
+
+	if (congestion->queue_delay <= target || congestion->window > CORNERED_WINDOW) {
+		congestion->cornered_since = 0;
+		/* With room to spare, it drifts back to the usual. */
+		if (target < USUAL_TARGET)
+			congestion->delay_target += target / 512 + 1;
+		else if (congestion->window > INITIAL_WINDOW)
+			congestion->delay_target = max_u64(target - target / 64, USUAL_TARGET);
+	} else if (!congestion->cornered_since) {
+		congestion->cornered_since = now;
+	} else if (now - congestion->cornered_since >= CORNERED_TIME) {
+		congestion->cornered_since = 0;
+		congestion->delay_target = min_u64(2 * target, HIGHEST_TARGET);
 	}
 }
 
-void congestion_lost(struct congestion *congestion, uint64_t sent_at, uint64_t now)
+void congestion_end_round(struct congestion *congestion, uint64_t now)
 {
-	/* Losses among packets that were in flight together are one event. */
-	if (sent_at <= congestion->reduced_at)
+	uint64_t empty = update_empty_round_trip(congestion, now);
+	uint64_t delay = congestion->round_shortest - empty, target = congestion->delay_target;
+	uint64_t window = congestion->window;
+
+	congestion->queue_delay = delay;
+	congestion->is_starting &= delay < target / 2;
+	if (congestion->is_starting)
+		window *= 2;
+	else if (delay < target / 4)
+		window += window / 16 + WINDOW_STEP;
+	else if (delay <= target)
+		window += WINDOW_STEP;
+	else /* Halfway to what would meet the target: the effect shows only a round later. */
+		window = window / 2 + window * (empty + target) / (2 * (empty + delay)) +
+			 WINDOW_STEP / 2;
+	if (congestion->round_started_at > congestion->reduced_at || window < congestion->window)
+		set_window(congestion, window);
+	adapt_target(congestion, now);
+
+	congestion->round_started_at = now;
+	congestion->round_shortest = NEVER;
+	congestion->round_filled_window = false;
+}
+
+void congestion_delivered(struct congestion *congestion, uint32_t bytes, uint64_t sent_at,
+			  uint64_t now)
+{
+	/* Time counts only while something was in flight. */
+	congestion->busy_time += now - max_u64(sent_at, congestion->delivered_at);
+	congestion->busy_bytes += bytes;
+	congestion->delivered_at = now;
+	while (congestion->busy_time > RATE_MEMORY) {
+		congestion->busy_time /= 2;
+		congestion->busy_bytes = congestion->busy_bytes / 2 + 1;
+	}
+}
+
+void congestion_lost(struct congestion *congestion, uint32_t bytes, uint64_t sent_at, uint64_t now)
+{
+	congestion->is_starting = false;
+	/* Losses among packets that were in flight together are one event, as deep as they are
+	 * many. */
+	if (sent_at <= congestion->reduced_at) {
+		set_window(congestion, congestion->window - min_u32(bytes / 2, congestion->window));
 		return;
+	}
 	congestion->reduced_at = now;
-	congestion->window = max_u32(congestion->window / 10 * 7, 2 * congestion->packet_size);
-	congestion->slow_start_limit = congestion->window;
+	set_window(congestion, (uint64_t)congestion->window * 7 / 10);
+	/* A queue that overflowed is about as long as it can be; a loss with no queue says nothing.
+	 */
+	if (congestion->queue_delay >= LOWEST_TARGET)
+		congestion->delay_target =
+			max_u64(min_u64(congestion->delay_target, congestion->queue_delay * 2 / 3),
+				LOWEST_TARGET);
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* How much a rail may have in flight, and how long its packets take to be acknowledged. */
+/* How much a rail may have in flight, how long a round trip takes, and how fast it delivers. */
 #ifndef VICQP_LINK_CONGESTION_H
 #define VICQP_LINK_CONGESTION_H
 
@@ -8,27 +8,52 @@
 
 struct congestion {
 	uint32_t window;
-	uint32_t slow_start_limit;
-	uint32_t packet_size;
-	uint32_t growth_credit; /* bytes acknowledged towards the next packet of window */
-	uint64_t reduced_at;
+	bool is_starting;
+	bool round_filled_window;
 	uint64_t round_trip; /* smoothed */
 	uint64_t round_trip_deviation;
+	uint64_t round_started_at;
+	uint64_t round_shortest; /* round trip in this round */
+	uint64_t shortest[2]; /* in this era and the last: the round trip with empty queues */
+	uint64_t era_started_at;
+	uint64_t queue_delay; /* in the last round */
+	uint64_t delay_target;
+	uint64_t cornered_since; /* or 0 */
+	uint64_t reduced_at;
+	uint64_t delivered_at;
+	uint64_t busy_bytes;
+	uint64_t busy_time;
 };
 
-void congestion_init(struct congestion *congestion, uint32_t packet_size, uint64_t round_trip);
-/* For bytes that were sent while the window was in use. */
-void congestion_acked(struct congestion *congestion, uint32_t bytes, uint64_t sent_at);
-void congestion_lost(struct congestion *congestion, uint64_t sent_at, uint64_t now);
+/* Forgets all that was learnt of the path. */
+void congestion_restart(struct congestion *congestion);
+void congestion_end_round(struct congestion *congestion, uint64_t now);
+/* Bulk bytes, of which the oldest left at @sent_at, have arrived. */
+void congestion_delivered(struct congestion *congestion, uint32_t bytes, uint64_t sent_at,
+			  uint64_t now);
+void congestion_lost(struct congestion *congestion, uint32_t bytes, uint64_t sent_at, uint64_t now);
 
-/* The estimator of RFC 6298. */
-static inline void congestion_sample(struct congestion *congestion, uint64_t round_trip)
+/* In bytes per nanosecond, and never 0. */
+static inline double congestion_rate(const struct congestion *congestion)
 {
-	uint64_t error = max_u64(round_trip, congestion->round_trip) -
-			 min_u64(round_trip, congestion->round_trip);
+	return (double)congestion->busy_bytes / (double)congestion->busy_time;
+}
 
+/* The newest packet of an acknowledgement left at @sent_at. */
+static inline void congestion_acked(struct congestion *congestion, uint64_t sent_at, uint64_t now,
+				    bool filled_window)
+{
+	uint64_t sample = now - sent_at;
+	uint64_t error =
+		max_u64(sample, congestion->round_trip) - min_u64(sample, congestion->round_trip);
+
+	/* The estimator of RFC 6298. */
 	congestion->round_trip_deviation = (3 * congestion->round_trip_deviation + error) / 4;
-	congestion->round_trip = (7 * congestion->round_trip + round_trip) / 8;
+	congestion->round_trip = (7 * congestion->round_trip + sample) / 8;
+	congestion->round_shortest = min_u64(congestion->round_shortest, sample);
+	congestion->round_filled_window |= filled_window;
+	if (congestion->round_filled_window && sent_at >= congestion->round_started_at)
+		congestion_end_round(congestion, now);
 }
 
 #endif

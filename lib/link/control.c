@@ -1,24 +1,31 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* Packets that belong to no rail: they name both parties in full, and need no endpoint. */
+#include <errno.h>
+
 #include "link/internal.h"
 
 int control_send(struct link *link, const struct wire_identity *to, const struct vicqp_path *path,
-		 uint8_t kind, const void *body, uint32_t size)
+		 uint8_t kind, const void *body, uint32_t size, uint32_t padded_size)
 {
+	uint32_t overhead = ip_udp_overhead(&path->remote);
+	uint32_t total = max_u32(overhead + CONTROL_HEADER_SIZE + size, padded_size) - overhead;
 	struct {
 		struct wire_header header;
 		struct wire_parties parties;
-		uint8_t body[CONTROL_BODY_LIMIT];
-	} packet;
+		uint8_t body[];
+	} *packet = calloc(1, total);
+	int error;
 
-	packet.header = (struct wire_header){
-		.kind = kind, .connection = identity_connection(&link->address.identity, to)
-	};
-	packet.parties = (struct wire_parties){ link->address.identity, *to };
+	if (!packet)
+		return -ENOBUFS;
+	packet->header.kind = kind;
+	packet->header.connection = identity_connection(&link->address.identity, to);
+	packet->parties = (struct wire_parties){ link->address.identity, *to };
 	if (size)
-		memcpy(packet.body, body, size);
-	return link->engine->ops->send_to(link->engine, path, &packet,
-					  (uint32_t)(sizeof(packet) - sizeof(packet.body)) + size);
+		memcpy(packet->body, body, size);
+	error = link->engine->ops->send_to(link->engine, path, packet, total);
+	free(packet);
+	return error;
 }
 
 void control_receive(struct link *link, const struct arrival *arrival,
@@ -26,6 +33,7 @@ void control_receive(struct link *link, const struct arrival *arrival,
 {
 	struct control control = { .kind = header->kind,
 				   .source = { .remote = arrival->source, .port = arrival->port } };
+	struct channel *channel;
 	uint32_t peer;
 
 	if (piece->size < sizeof(control.parties)) {
@@ -45,10 +53,10 @@ void control_receive(struct link *link, const struct arrival *arrival,
 	control.size = piece->size - (uint32_t)sizeof(control.parties);
 	link_read_clock(link);
 
-	if (control.kind >= PACKET_HELLO) {
-		handshake_receive(link, &control);
-		return;
-	}
 	peer = link_find_peer(link, &control.parties.from);
-	goodbye_receive(link, &control, peer == HASH_NONE ? NULL : link->peers[peer].channel);
+	channel = peer == HASH_NONE ? NULL : link->peers[peer].channel;
+	if (control.kind >= PACKET_HELLO)
+		handshake_receive(link, &control, channel);
+	else
+		goodbye_receive(link, &control, channel);
 }

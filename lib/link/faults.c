@@ -11,9 +11,11 @@ static struct rail *rail_by_endpoint(const struct link *link, uint32_t endpoint)
 	const struct channel *channel =
 		endpoint < link->endpoint_capacity ? link->by_endpoint[endpoint] : NULL;
 
-	for (unsigned int number = 0; channel && number < channel->rail_slots; number++) {
-		if (channel->rails[number] && channel->rails[number]->endpoint == endpoint)
-			return channel->rails[number];
+	if (!channel)
+		return NULL;
+	channel_for_each_rail(rail, channel) {
+		if (rail->endpoint == endpoint)
+			return rail;
 	}
 	return NULL;
 }
@@ -24,7 +26,7 @@ static void shrink_packets(struct rail *rail)
 	struct route route;
 
 	if (!engine->ops->route(engine, &rail->path, &route) && route.mtu < rail->mtu)
-		rail_set_mtu(rail, max_u32(route.mtu, SMALLEST_MTU));
+		rail_set_mtu(rail, route.mtu);
 }
 
 static void rail_fault(struct rail *rail, int error, bool is_from_peer)
@@ -39,7 +41,7 @@ static void rail_fault(struct rail *rail, int error, bool is_from_peer)
 		       strerror(EFAULT));
 		channel_doom(channel, error);
 	} else if (error == -ECONNREFUSED && is_from_peer) {
-		channel_doom(channel, -ECONNRESET);
+		channel_note_refusal(channel, channel->rail_count == 1);
 	}
 }
 
@@ -56,10 +58,12 @@ static void icmp_fault(struct link *link, const struct fault *fault)
 		if (channel->connection_out != header->connection ||
 		    channel_address(channel)->identity.port != fault->path.port)
 			continue;
-		if (channel->handshake && (header->kind & PACKET_KIND_MASK) >= PACKET_HELLO)
+		if (header->kind == PACKET_GOODBYE && fault->error == -ECONNREFUSED)
+			channel_note_refusal(channel, channel->rail_count == 1);
+		else if (channel->handshake && (header->kind & PACKET_KIND_MASK) >= PACKET_HELLO)
 			handshake_fault(channel, fault);
-		else if ((header->kind & PACKET_KIND_MASK) < PACKET_HELLO &&
-			 header->rail < channel->rail_slots && channel->rails[header->rail])
+		else if ((header->kind & PACKET_KIND_MASK) <= PACKET_ACK &&
+			 channel_rail(channel, header->rail))
 			rail_fault(channel->rails[header->rail], fault->error, true);
 	}
 }

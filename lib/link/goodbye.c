@@ -14,7 +14,7 @@ void goodbye_send(struct link *link, const struct wire_identity *to, const struc
 
 	for (unsigned int kind = 0; channel && kind < STREAM_KINDS; kind++)
 		goodbye.received[kind] = htole64(channel->in[kind].received.front);
-	control_send(link, to, path, PACKET_GOODBYE, &goodbye, sizeof(goodbye));
+	control_send(link, to, path, PACKET_GOODBYE, &goodbye, sizeof(goodbye), 0);
 }
 
 void goodbye_receive(struct link *link, const struct control *control, struct channel *channel)
@@ -30,7 +30,7 @@ void goodbye_receive(struct link *link, const struct control *control, struct ch
 		link->counters.dropped_malformed++;
 		return;
 	}
-	control_send(link, &control->parties.from, &control->source, PACKET_FAREWELL, NULL, 0);
+	control_send(link, &control->parties.from, &control->source, PACKET_FAREWELL, NULL, 0, 0);
 	if (!channel || channel->error)
 		return;
 	channel->has_left = true;
@@ -55,11 +55,8 @@ static void leave(struct channel *channel)
 		return;
 	}
 	channel->next_goodbye = link->now + (FIRST_GOODBYE_INTERVAL << channel->goodbyes_sent++);
-	for (unsigned int number = 0; number < channel->rail_slots; number++) {
-		if (channel->rails[number])
-			goodbye_send(link, &channel_address(channel)->identity,
-				     &channel->rails[number]->path, channel);
-	}
+	channel_for_each_rail(rail, channel)
+		goodbye_send(link, &channel_address(channel)->identity, &rail->path, channel);
 }
 
 uint32_t link_leave(struct link *link)

@@ -1,139 +1,427 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-/* Connecting a channel: a hello to each address of the peer, and a rail where it is answered. */
+/* Finding the peer: hellos to each of its addresses, in rounds, until the channel has its rails. */
+#include "link/handshake.h"
+
 #include <errno.h>
-#include <unistd.h>
 
-#include "link/internal.h"
-
-#define FIRST_INTERVAL (500 * MICROSECOND)
+#define FIRST_INTERVAL MILLISECOND
+#define LONGEST_PROBING_INTERVAL (32 * MILLISECOND)
 #define LONGEST_INTERVAL (250 * MILLISECOND)
-#define ASSUMED_ROUND_TRIP (100 * MICROSECOND)
+/* Later hellos are small, in case only small packets pass. */
+#define ROUNDS_OF_LARGE_HELLOS 4
+/* Long enough for ARP to try again, and again. */
+#define FRUITLESS_PROBING_LIMIT (5 * SECOND)
+#define UNANSWERED_LIMIT (12 * SECOND)
+#define KNOCKS_PER_CHECK 16
+#define KNOCK_PERIOD (400 * MILLISECOND)
 
-struct handshake {
-	uint64_t next_try;
-	uint64_t interval;
-	uint32_t refused; /* a bit for each candidate */
-	unsigned int count;
-	struct vicqp_ip candidates[MAX_CANDIDATES];
-};
+static struct wire_interface to_wire(const struct link *link, uint32_t index)
+{
+	const struct vicqp_interface *interface = &link->interfaces[index];
+	struct wire_interface wire = { .address = interface->address,
+				       .speed = htole32(interface->speed),
+				       .mtu = htole16(
+					       (uint16_t)min_u32(interface->mtu, UINT16_MAX)),
+				       .device = link_device_number(link, index),
+				       .prefix = interface->prefix };
 
-static int send_hello(struct channel *channel, const struct vicqp_path *path, uint8_t kind)
+	memcpy(wire.name, interface->name, sizeof(wire.name));
+	return wire;
+}
+
+/* Sends a hello or a welcome that lists some interfaces from @first on. Returns how many. */
+static int send_greeting(struct channel *channel, const struct vicqp_path *path, uint8_t kind,
+			 struct wire_hello *hello, uint32_t first, bool has_list)
 {
 	struct link *link = channel->link;
-	struct wire_hello hello = { .address = link->address,
-				    .window = htole32(link_receive_window(link)) };
-	struct route route;
-	int error = link->engine->ops->route(link->engine, path, &route);
+	uint32_t most = hello->flags & HELLO_SMALL ? 1 : WIRE_HELLO_INTERFACES;
+	uint32_t count = has_list ? min_u32(link->interface_count - first, most) : 0;
+	int error;
 
-	if (error)
-		return error;
-	hello.mtu = htole32(route.mtu);
-	gethostname(hello.host_name, sizeof(hello.host_name) - 1);
-	return control_send(link, &channel_address(channel)->identity, path, kind, &hello,
-			    sizeof(hello));
+	hello->address = link->address;
+	hello->window = htole32(link_receive_window(link));
+	hello->interface_total = (uint8_t)link->interface_count;
+	hello->interface_first = (uint8_t)first;
+	memcpy(hello->host_name, link->host_name, sizeof(hello->host_name));
+	for (uint32_t i = 0; i < count; i++)
+		hello->interfaces[i] = to_wire(link, first + i);
+	error = channel_send_control(channel, path, kind, hello,
+				     (uint32_t)offsetof(struct wire_hello, interfaces[count]));
+	return error ? error : (int)count;
+}
+
+static bool is_follower(const struct channel *channel)
+{
+	return !channel_is_local(channel) && !channel_is_leader(channel);
+}
+
+static int send_hello(struct channel *channel, const struct vicqp_path *path)
+{
+	const struct handshake *handshake = channel->handshake;
+	struct wire_hello hello = { .called = path->remote };
+	int result;
+
+	if (handshake->rounds >= ROUNDS_OF_LARGE_HELLOS)
+		hello.flags |= HELLO_SMALL;
+	if (!leader_knows_all(handshake->pairing))
+		hello.flags |= HELLO_WANTS_LIST;
+	result = send_greeting(channel, path, PACKET_HELLO, &hello, 0, is_follower(channel));
+	return result < 0 ? result : 0;
+}
+
+static void send_welcome(struct channel *channel, const struct control *control)
+{
+	const struct wire_hello *hello = control->body;
+	struct wire_hello welcome = { .called = hello->called,
+				      .flags = hello->flags & HELLO_SMALL };
+	bool has_list = is_follower(channel) && (hello->flags & HELLO_WANTS_LIST);
+	uint32_t first = 0;
+	int count;
+
+	do {
+		count = send_greeting(channel, &control->source, PACKET_WELCOME, &welcome, first,
+				      has_list);
+		first += (uint32_t)count;
+	} while (count > 0 && first < channel->link->interface_count);
+}
+
+/* Gives the paths to an address one by one: a link-local one may lie behind any interface. */
+static bool next_path(const struct link *link, const struct vicqp_ip *ip, __be16 port,
+		      uint32_t *step, struct vicqp_path *path)
+{
+	*path = (struct vicqp_path){ .remote = *ip, .port = port };
+	if (!ip_is_link_local(ip))
+		return !(*step)++;
+	while (*step < link->interface_count) {
+		const struct vicqp_interface *interface = &link->interfaces[(*step)++];
+
+		path->ifindex = interface->ifindex;
+		if (ip_is_link_local(&interface->address))
+			return true;
+	}
+	return false;
+}
+
+static void send_hellos(struct channel *channel)
+{
+	struct handshake *handshake = channel->handshake;
+	struct engine *engine = channel->link->engine;
+	__be16 port = channel_address(channel)->identity.port;
+	struct vicqp_path path;
+	struct route route;
+
+	/* The way that worked may have stopped working, so every fourth round tries all. */
+	if (handshake->has_contact) {
+		send_hello(channel, &handshake->contact);
+		if (handshake->is_heard || handshake->rounds % 4)
+			return;
+	}
+	if (handshake->caller.port)
+		send_hello(channel, &handshake->caller);
+	for (unsigned int i = 0; i < handshake->candidate_count; i++) {
+		struct candidate *candidate = &handshake->candidates[i];
+
+		for (uint32_t step = 0;
+		     next_path(channel->link, &candidate->ip, port, &step, &path);) {
+			int error = engine->ops->route(engine, &path, &route);
+
+			if (!error)
+				error = send_hello(channel, &path);
+			if (error || candidate->error != -ECONNREFUSED)
+				candidate->error = error;
+		}
+	}
+}
+
+static int create(struct channel *channel)
+{
+	struct handshake *handshake = calloc(1, sizeof(*handshake));
+	struct vicqp_ip ips[MAX_CANDIDATES] = { ip_from_v4(htonl(INADDR_LOOPBACK)) };
+
+	if (!handshake)
+		return -ENOMEM;
+	handshake->candidate_count =
+		channel_is_local(channel) ? 1 : address_candidates(channel_address(channel), ips);
+	for (unsigned int i = 0; i < handshake->candidate_count; i++)
+		handshake->candidates[i].ip = ips[i];
+	link_read_clock(channel->link);
+	handshake->next_round = channel->link->now + FIRST_INTERVAL;
+	channel->handshake = handshake;
+	channel_start_timers(channel);
+	return 0;
+}
+
+int handshake_start(struct channel *channel)
+{
+	int error = create(channel);
+
+	if (!error)
+		send_hellos(channel);
+	return error;
+}
+
+void handshake_free(struct channel *channel)
+{
+	if (channel->handshake)
+		leader_free(channel);
+	free(channel->handshake);
+	channel->handshake = NULL;
+}
+
+void handshake_fail(struct channel *channel, const char *reasons)
+{
+	struct text peer;
+
+	text_init(&peer);
+	channel_describe(channel, &peer);
+	report(channel->link->rank,
+	       "no usable path to %s: %s; check the routes and the firewall (UDP ports %u here and %u there)",
+	       peer.bytes, reasons, ntohs(channel->link->engine->port),
+	       ntohs(channel_address(channel)->identity.port));
+	channel_doom(channel, -EHOSTUNREACH);
+}
+
+static const char *explain(int error)
+{
+	if (error == -EADDRINUSE)
+		return "that address is also ours";
+	if (error == -ENETUNREACH)
+		return "no route";
+	return error ? strerror(-error) : "no answer";
+}
+
+static COLD void give_up_unanswered(struct channel *channel)
+{
+	const struct handshake *handshake = channel->handshake;
+	struct link *link = channel->link;
+	struct text reasons;
+
+	text_init(&reasons);
+	for (unsigned int i = 0; i < handshake->candidate_count; i++) {
+		const struct candidate *candidate = &handshake->candidates[i];
+		struct vicqp_path path = { .remote = candidate->ip };
+		struct route route;
+
+		text_add(&reasons, "%s", i ? "; " : "");
+		if (!link->engine->ops->route(link->engine, &path, &route))
+			text_add(&reasons, "%s %s", link_device_name(link, route.ifindex),
+				 ip_format(&route.local).bytes);
+		else
+			text_add(&reasons, "any interface");
+		text_add(&reasons, " -> %s: %s", ip_format(&candidate->ip).bytes,
+			 explain(candidate->error));
+	}
+	if (!handshake->candidate_count)
+		text_add(&reasons, "its host has no usable interface but loopback");
+	handshake_fail(channel, reasons.bytes);
+}
+
+/* A peer of this host has a path, so its silence is for the liveness check to judge. */
+static void check_deadline(struct channel *channel)
+{
+	const struct handshake *handshake = channel->handshake;
+	uint64_t timeout = channel->link->timeout;
+
+	if (channel->best || channel_is_local(channel))
+		return;
+	if (leader_knows_all(handshake->pairing) && handshake->is_heard &&
+	    handshake->waited >= FRUITLESS_PROBING_LIMIT)
+		leader_give_up(channel);
+	else if (!handshake->has_contact && timeout &&
+		 handshake->waited >= max_u64(UNANSWERED_LIMIT, timeout / 10))
+		give_up_unanswered(channel);
 }
 
 uint64_t handshake_tick(struct channel *channel)
 {
 	struct handshake *handshake = channel->handshake;
-	struct vicqp_path path = { .port = channel_address(channel)->identity.port };
+	enum leader_state state = LEADER_WAITING;
+	uint64_t now = channel->link->now, interval;
 
-	if (channel->link->now < handshake->next_try)
-		return handshake->next_try;
-	for (unsigned int i = 0; i < handshake->count; i++) {
-		int error;
-
-		path.remote = handshake->candidates[i];
-		error = send_hello(channel, &path, PACKET_HELLO);
-		if (error)
-			channel->last_fault = error;
+	if (now < handshake->next_round)
+		return handshake->next_round;
+	check_deadline(channel);
+	if (channel->error)
+		return NEVER;
+	handshake->rounds++;
+	if (leader_knows_all(handshake->pairing))
+		state = leader_round(channel, handshake->is_heard);
+	if (state == LEADER_DONE) {
+		handshake_free(channel);
+		return NEVER;
 	}
-	handshake->next_try = channel->link->now + handshake->interval;
-	handshake->interval = min_u64(2 * handshake->interval, LONGEST_INTERVAL);
-	return handshake->next_try;
+	if (state == LEADER_PROBING || !channel->best)
+		send_hellos(channel);
+
+	interval =
+		min_u64(FIRST_INTERVAL << min_u32(handshake->rounds, 16),
+			state == LEADER_PROBING && handshake->is_heard ? LONGEST_PROBING_INTERVAL :
+									 LONGEST_INTERVAL);
+	handshake->is_heard = false;
+	handshake->waited += interval;
+	handshake->next_round = now + interval;
+	return handshake->next_round;
 }
 
-int handshake_start(struct channel *channel)
+static bool is_on_our_subnet(const struct link *link, const struct vicqp_ip *ip)
 {
-	const struct wire_address *address = channel_address(channel);
-	struct handshake *handshake = calloc(1, sizeof(*handshake));
+	for (uint32_t i = 0; i < link->interface_count; i++) {
+		struct vicqp_interface other = link->interfaces[i];
 
-	if (!handshake)
-		return -ENOMEM;
-	handshake->interval = FIRST_INTERVAL;
-	if (identity_same_host(&address->identity, &channel->link->address.identity))
-		handshake->candidates[handshake->count++] = ip_from_v4(htonl(INADDR_LOOPBACK));
-	else
-		handshake->count = address_candidates(address, handshake->candidates);
-	channel->handshake = handshake;
-	channel_start_timers(channel);
-	link_read_clock(channel->link);
-	handshake_tick(channel);
-	return 0;
+		other.address = *ip;
+		if (vicqp_match_same_subnet(&link->interfaces[i], &other))
+			return true;
+	}
+	return false;
 }
 
 void handshake_fault(struct channel *channel, const struct fault *fault)
 {
 	struct handshake *handshake = channel->handshake;
+	bool is_all_refused = true;
 
-	channel->last_fault = fault->error;
-	for (unsigned int i = 0; i < handshake->count && fault->error == -ECONNREFUSED; i++) {
-		if (ip_equal(&handshake->candidates[i], &fault->path.remote))
-			handshake->refused |= 1U << i;
+	if ((fault->quoted[0] & PACKET_KIND_MASK) == PACKET_PROBE)
+		leader_fault(channel, fault);
+	if (fault->quoted[0] != PACKET_HELLO || fault->error != -ECONNREFUSED)
+		return;
+	for (unsigned int i = 0; i < handshake->candidate_count; i++) {
+		struct candidate *candidate = &handshake->candidates[i];
+
+		if (ip_equal(&candidate->ip, &fault->path.remote))
+			candidate->error = fault->error;
+		is_all_refused &= candidate->error != 0;
 	}
-	if (handshake->refused == (1U << handshake->count) - 1)
-		channel_doom(channel, -ECONNRESET);
+	/* Behind a router, a private address of the peer may belong to some other machine. */
+	if (is_all_refused || is_on_our_subnet(channel->link, &fault->path.remote))
+		channel_note_refusal(channel, handshake->candidate_count == 1);
 }
 
-void handshake_free(struct channel *channel)
+static void connect_loopback(struct channel *channel, const struct vicqp_path *path)
 {
-	free(channel->handshake);
-	channel->handshake = NULL;
-}
-
-static int connect_rail(struct channel *channel, const struct control *control)
-{
-	const struct wire_hello *hello = control->body;
 	struct engine *engine = channel->link->engine;
+	struct rail_plan plan = { .path = *path };
 	struct route route;
-	int error = engine->ops->route(engine, &control->source, &route);
+	int error = engine->ops->route(engine, path, &route);
 
 	if (!error)
-		error = rail_create(channel, 0, &control->source,
-				    max_u32(min_u32(route.mtu, le32toh(hello->mtu)), SMALLEST_MTU),
-				    ASSUMED_ROUND_TRIP);
-	if (error)
-		return error;
-	memcpy(channel->host_name, hello->host_name, sizeof(channel->host_name) - 1);
-	channel->peer_window = min_u32(le32toh(hello->window), INT32_MAX);
-	channel->best = channel->rails[0];
-	channel->was_connected = true;
+		error = engine->ops->add_endpoint(engine, path, &plan.endpoint);
+	if (error) {
+		channel_doom(channel, error == -ENOMEM ? error : -EHOSTUNREACH);
+		return;
+	}
+	plan.mtu = route.mtu;
+	rails_install(channel, &plan, 1, NO_MATCH);
 	handshake_free(channel);
-	channel_make_ready(channel);
-	return 0;
 }
 
-void handshake_receive(struct link *link, const struct control *control)
+static struct channel *greeted_channel(struct link *link, const struct control *control)
 {
 	const struct wire_hello *hello = control->body;
 	struct channel *channel;
 	uint32_t peer;
 
-	if (control->kind > PACKET_WELCOME || control->size != sizeof(*hello) ||
+	if (control->size < offsetof(struct wire_hello, interfaces) ||
+	    !identity_equal(&hello->address.identity, &control->parties.from) ||
 	    link_add_peer(link, &hello->address, NO_RANK, &peer)) {
 		link->counters.dropped_malformed++;
-		return;
+		return NULL;
 	}
 	channel = link->peers[peer].channel;
 	if (link->is_closing && (!channel || channel->error)) {
 		goodbye_send(link, &control->parties.from, &control->source, channel);
-		return;
+		return NULL;
 	}
-	if (!channel)
+	if (!channel) {
 		channel = channel_create(link, peer);
-	if (!channel || channel->error || (!channel->best && connect_rail(channel, control)))
+		if (channel && create(channel))
+			channel_doom(channel, -ENOMEM);
+	}
+	return channel && !channel->error ? channel : NULL;
+}
+
+static void receive_greeting(struct link *link, const struct control *control)
+{
+	struct channel *channel = greeted_channel(link, control);
+	const struct wire_hello *hello = control->body;
+	struct handshake *handshake;
+
+	if (!channel)
 		return;
 	channel->is_heard = true;
 	if (control->kind == PACKET_HELLO)
-		send_hello(channel, &channel->best->path, PACKET_WELCOME);
+		send_welcome(channel, control);
+	handshake = channel->handshake;
+	if (!handshake)
+		return;
+	memcpy(channel->host_name, hello->host_name, sizeof(channel->host_name) - 1);
+	if (!channel->best)
+		channel->peer_window = min_u32(le32toh(hello->window), INT32_MAX);
+	if (control->kind == PACKET_HELLO) {
+		handshake->caller = control->source;
+	} else {
+		handshake->is_heard = true;
+		handshake->has_contact = true;
+		handshake->contact = control->source;
+		handshake->contact.remote = hello->called;
+	}
+	if (channel_is_local(channel))
+		connect_loopback(channel, &control->source);
+	else if (channel_is_leader(channel))
+		leader_learn(channel, hello->interfaces, hello->interface_first,
+			     (uint32_t)((control->size - offsetof(struct wire_hello, interfaces)) /
+					sizeof(*hello->interfaces)),
+			     hello->interface_total);
+}
+
+void handshake_receive(struct link *link, const struct control *control, struct channel *channel)
+{
+	if (control->kind == PACKET_HELLO || control->kind == PACKET_WELCOME) {
+		receive_greeting(link, control);
+	} else if (!channel || channel->error || channel_is_local(channel)) {
+		link->counters.dropped_stray += control->kind != PACKET_KNOCK;
+	} else if (control->kind == PACKET_KNOCK) {
+		if (channel->handshake)
+			channel->handshake->caller = control->source;
+	} else if (channel_is_leader(channel)) {
+		leader_receive(channel, control);
+	} else {
+		follower_receive(channel, control);
+	}
+}
+
+static void knock(struct link *link, const struct wire_address *address)
+{
+	struct vicqp_ip ips[MAX_CANDIDATES];
+	unsigned int count = address_candidates(address, ips);
+	struct vicqp_path path;
+
+	for (unsigned int i = 0; i < count; i++) {
+		for (uint32_t step = 0;
+		     next_path(link, &ips[i], address->identity.port, &step, &path);)
+			control_send(link, &address->identity, &path, PACKET_KNOCK, NULL, 0, 0);
+	}
+}
+
+void handshake_knock(struct link *link)
+{
+	struct vicqp_ip ips[MAX_CANDIDATES];
+
+	if (address_candidates(&link->address, ips) == link->interface_count ||
+	    link->now < link->next_knock)
+		return;
+	for (unsigned int knocks = 0; knocks < KNOCKS_PER_CHECK;) {
+		const struct peer *peer;
+
+		if (link->knock_cursor == link->peer_count) {
+			link->knock_cursor = 0;
+			link->next_knock = link->now + KNOCK_PERIOD;
+			return;
+		}
+		peer = &link->peers[link->knock_cursor++];
+		if (!peer->channel &&
+		    !identity_same_host(&peer->address.identity, &link->address.identity)) {
+			knock(link, &peer->address);
+			knocks++;
+		}
+	}
 }

@@ -9,8 +9,8 @@
 /* Timers are looked at this often, so an acknowledgement waits for up to twice as long. */
 #define TICK (50 * MICROSECOND)
 #define BOUNCE_SIZE (1U << 16)
-/* The least that IPv4 lets a path claim. */
-#define SMALLEST_MTU 552
+/* Every packet of the handshake, and an acknowledgement, can be made to fit this. */
+#define SMALLEST_MTU 280
 
 static inline void link_read_clock(struct link *link)
 {
@@ -55,6 +55,10 @@ static inline const struct wire_address *channel_address(const struct channel *c
 /* link.c */
 uint32_t link_find_peer(const struct link *link, const struct wire_identity *identity);
 
+/* Numbers the device of a published address, below VICQP_MAX_MATCH_DEVICES. */
+uint8_t link_device_number(const struct link *link, uint32_t index);
+const char *link_device_name(const struct link *link, uint32_t ifindex);
+
 /* channel.c */
 struct channel *channel_create(struct link *link, uint32_t peer);
 COLD void link_doom_all(struct link *link, int error);
@@ -95,9 +99,12 @@ COLD void link_read_faults(struct link *link);
 /* liveness.c */
 #define LIVENESS_PERIOD (100 * MILLISECOND)
 void link_check_liveness(struct link *link);
+/* The peer's port seems closed. Unless that was its @only_path, it has a moment to show otherwise.
+ */
+void channel_note_refusal(struct channel *channel, bool only_path);
 
 /* control.c */
-#define CONTROL_BODY_LIMIT 1152
+#define CONTROL_HEADER_SIZE ((uint32_t)(sizeof(struct wire_header) + sizeof(struct wire_parties)))
 
 /* A packet that belongs to no rail. */
 struct control {
@@ -108,14 +115,17 @@ struct control {
 	uint32_t size;
 };
 
+/* If the IP packet would be shorter than @padded_size, zeros fill it up. */
 int control_send(struct link *link, const struct wire_identity *to, const struct vicqp_path *path,
-		 uint8_t kind, const void *body, uint32_t size);
+		 uint8_t kind, const void *body, uint32_t size, uint32_t padded_size);
 COLD void control_receive(struct link *link, const struct arrival *arrival,
 			  const struct wire_header *header, struct piece *piece);
 
 /* handshake.c */
 int handshake_start(struct channel *channel);
-void handshake_receive(struct link *link, const struct control *control);
+void handshake_receive(struct link *link, const struct control *control, struct channel *channel);
+/* If our address lacks some of our interfaces, shows peers that may be looking for us a way. */
+void handshake_knock(struct link *link);
 /* Returns when to call again. */
 uint64_t handshake_tick(struct channel *channel);
 void handshake_fault(struct channel *channel, const struct fault *fault);

@@ -1,8 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* A link's lifetime, and its table of peers. */
 #include <errno.h>
+#include <stdio.h>
 
 #include "base/array.h"
+#include "engine/filter.h"
 #include "link/internal.h"
 
 #define SPARE_FLIGHTS 1024
@@ -52,6 +54,43 @@ struct channel *link_connect(struct link *link, uint32_t peer)
 	return channel;
 }
 
+static int find_interfaces(struct link *link, const struct settings *settings)
+{
+	int error = link->engine->ops->interfaces(link->engine, &link->interfaces,
+						  &link->interface_count);
+	struct text why;
+
+	if (error)
+		return error;
+	text_init(&why);
+	error = interfaces_filter(link->interfaces, &link->interface_count, settings->if_include,
+				  settings->if_exclude, &why);
+	if (error)
+		report(link->rank, "%s", why.bytes);
+	else
+		link->interface_count =
+			address_choose_interfaces(link->interfaces, link->interface_count);
+	return error;
+}
+
+uint8_t link_device_number(const struct link *link, uint32_t index)
+{
+	uint8_t first = 0;
+
+	while (link->interfaces[first].ifindex != link->interfaces[index].ifindex)
+		first++;
+	return first;
+}
+
+const char *link_device_name(const struct link *link, uint32_t ifindex)
+{
+	for (uint32_t i = 0; i < link->interface_count; i++) {
+		if (link->interfaces[i].ifindex == ifindex)
+			return link->interfaces[i].name;
+	}
+	return "from";
+}
+
 int link_open(struct link *link, const struct link_options *options)
 {
 	struct engine *engine = options->engine;
@@ -62,16 +101,19 @@ int link_open(struct link *link, const struct link_options *options)
 		.client = options->client,
 		.address.identity = options->identity,
 		.rank = options->rank,
-		.timeout = options->timeout,
+		.timeout = options->settings->timeout,
+		.uses_routed_rails = options->settings->routed_rails,
 		.bounce = malloc(BOUNCE_SIZE),
 	};
 	if (!link->bounce)
 		return -ENOMEM;
-	error = engine->ops->interfaces(engine, &link->interfaces, &link->interface_count);
+	error = find_interfaces(link, options->settings);
 	if (error) {
+		free(link->interfaces);
 		free(link->bounce);
 		return error;
 	}
+	snprintf(link->host_name, sizeof(link->host_name), "%s", options->host_name);
 	address_fill(&link->address, engine->port, link->interfaces, link->interface_count);
 	list_init(&link->ready);
 	list_init(&link->acks_due);

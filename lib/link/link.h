@@ -15,6 +15,7 @@
 #include "base/pool.h"
 #include "base/ranges.h"
 #include "base/report.h"
+#include "base/settings.h"
 #include "link/transfer.h"
 #include "link/wire.h"
 
@@ -64,6 +65,8 @@ struct channel {
 	bool has_left; /* the peer said goodbye */
 	bool wants_drain; /* set by the client, to have drained() called once */
 	uint8_t goodbyes_sent;
+	bool is_refused; /* by ICMP, since it was last heard */
+	uint8_t rail_count; /* in use */
 	uint8_t rail_slots;
 	struct rail **rails; /* by number; some may be NULL */
 	struct outstream out[STREAM_KINDS];
@@ -74,6 +77,9 @@ struct channel {
 	struct handshake *handshake;
 	uint64_t silence;
 	uint64_t next_goodbye;
+	uint32_t answers; /* counts acknowledgements that brought news, on any rail */
+	uint32_t match; /* the engine's peer that owns the endpoints, or NO_MATCH */
+	uint32_t rails_generation; /* a follower's */
 	int last_fault;
 	char host_name[WIRE_NAME_SIZE];
 };
@@ -129,8 +135,30 @@ struct link_options {
 	const struct link_client *client;
 	struct wire_identity identity;
 	int rank;
-	uint64_t timeout; /* 0: never */
+	const struct settings *settings;
+	const char *host_name;
 };
+
+/* What a leader found between its interfaces and a follower's. */
+struct match_outcome {
+	const struct vicqp_interface *local;
+	const struct vicqp_interface *remote;
+	const struct vicqp_weight *table; /* [local_count][remote_count] */
+	const struct wire_rail *rails; /* the best first */
+	uint32_t local_count;
+	uint32_t remote_count;
+	uint32_t rail_count;
+};
+
+/* For tools that show the matching. */
+struct link_observer {
+	/* Once for each channel that this side leads, when it has nothing left to try. */
+	void (*matched)(void *context, const struct channel *channel,
+			const struct match_outcome *outcome);
+	void *context;
+};
+
+const char *verdict_text(uint8_t verdict);
 
 #define CHUNK_CLASSES 4
 
@@ -165,13 +193,19 @@ struct link {
 	uint32_t peer_capacity;
 	struct hash_index by_identity;
 	struct wire_address address;
-	struct vicqp_interface *interfaces;
+	struct vicqp_interface *interfaces; /* those published; each device's first comes early */
 	uint32_t interface_count;
+	uint32_t knock_cursor;
+	uint64_t next_knock;
+	bool uses_routed_rails;
+	bool has_warned_of_mtu;
+	const struct link_observer *observer;
+	char host_name[WIRE_NAME_SIZE];
 	int rank;
-	uint64_t timeout;
+	uint64_t timeout; /* 0: never */
 };
 
-/* The engine stays the caller's. */
+/* The engine stays the caller's. A wrong setting is reported, and gives -EINVAL. */
 int link_open(struct link *link, const struct link_options *options);
 /* Fails every remaining channel with -ESHUTDOWN, and frees all. */
 void link_close(struct link *link);

@@ -5,6 +5,7 @@
 #include "link/internal.h"
 
 #define PING_PERIOD (500 * MILLISECOND)
+#define REFUSAL_GRACE (1200 * MILLISECOND)
 #define WARN_AFTER (10 * SECOND)
 /* A longer gap between checks means that this process was stopped, and the peer perhaps too. */
 #define LONGEST_COUNTED_GAP (2 * LIVENESS_PERIOD)
@@ -31,7 +32,13 @@ static void check_channel(struct channel *channel, uint64_t elapsed)
 			  !list_empty(&channel->in[STREAM_BULK].transfers);
 	uint64_t ping_period = PING_PERIOD, warn_after = WARN_AFTER, before = channel->silence;
 
+	/* While the peer is there to answer, dead rails are asked whether they are back. */
+	channel_for_each_rail(rail, channel) {
+		if (rail->is_dead && channel->is_heard)
+			rail_send_ping(rail);
+	}
 	if (channel->is_heard || !is_awaited) {
+		channel->is_refused = false;
 		channel->is_heard = false;
 		channel->is_warned = false;
 		channel->silence = 0;
@@ -39,6 +46,10 @@ static void check_channel(struct channel *channel, uint64_t elapsed)
 		return;
 	}
 	channel->silence += elapsed;
+	if (channel->is_refused && channel->silence >= REFUSAL_GRACE) {
+		channel_doom(channel, -ECONNRESET);
+		return;
+	}
 	if (link->timeout) {
 		ping_period = min_u64(ping_period, link->timeout / 8 + 1);
 		warn_after = min_u64(warn_after, link->timeout / 2);
@@ -57,10 +68,15 @@ static void check_channel(struct channel *channel, uint64_t elapsed)
 	    (channel->silence > 4 * ping_period &&
 	     before / ping_period == channel->silence / ping_period))
 		return;
-	for (unsigned int number = 0; number < channel->rail_slots; number++) {
-		if (channel->rails[number])
-			rail_send_ping(channel->rails[number]);
-	}
+	channel_for_each_rail(rail, channel)
+		rail_send_ping(rail);
+}
+
+void channel_note_refusal(struct channel *channel, bool only_path)
+{
+	channel->is_refused = true;
+	if (only_path)
+		channel_doom(channel, -ECONNRESET);
 }
 
 void link_check_liveness(struct link *link)
@@ -69,6 +85,7 @@ void link_check_liveness(struct link *link)
 
 	link->checked_at = link->now;
 	link->engine->has_faults = true;
+	handshake_knock(link);
 	list_for_each(node, &link->channels)
 		check_channel(container_of(node, struct channel, all_node), elapsed);
 }

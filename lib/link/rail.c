@@ -1,61 +1,42 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* A rail's lifetime, and the packets that it sends for its own upkeep. */
-#include <errno.h>
-
-#include "base/array.h"
 #include "link/internal.h"
 
 void rail_set_mtu(struct rail *rail, uint32_t mtu)
 {
-	uint32_t packet_size = min_u32(mtu - ip_udp_overhead(&rail->path.remote), VICQP_MAX_BURST);
+	uint32_t packet_size;
 
-	rail->mtu = mtu;
+	rail->mtu = max_u32(mtu, SMALLEST_MTU);
+	packet_size = min_u32(rail->mtu - ip_udp_overhead(&rail->path.remote), VICQP_MAX_BURST);
 	/* Whole words are copied faster. */
 	rail->piece_size = (uint16_t)((packet_size - PACKET_HEADER_SIZE) & ~7U);
-	rail->congestion.packet_size = rail->piece_size;
 }
 
-static int make_slot(struct channel *channel, uint8_t number)
+void rail_set_path(struct rail *rail, const struct vicqp_path *path, uint32_t mtu)
 {
-	uint32_t slots = channel->rail_slots;
-
-	if (ARRAY_RESERVE(channel->rails, slots, number + 1U))
-		return -ENOMEM;
-	channel->rail_slots = (uint8_t)slots;
-	return 0;
+	if (memcmp(&rail->path, path, sizeof(*path)) != 0) {
+		rail->path = *path;
+		rail->is_dead = false;
+		congestion_restart(&rail->congestion);
+	}
+	rail_set_mtu(rail, mtu);
 }
 
-int rail_create(struct channel *channel, uint8_t number, const struct vicqp_path *path,
-		uint32_t mtu, uint64_t round_trip)
+struct rail *rail_create(struct channel *channel, uint8_t number)
 {
-	struct link *link = channel->link;
 	struct rail *rail = calloc(1, sizeof(*rail));
-	int error = rail ? make_slot(channel, number) : -ENOMEM;
 
-	if (!error)
-		error = link->engine->ops->add_endpoint(link->engine, path, &rail->endpoint);
-	if (error) {
-		free(rail);
-		return error;
-	}
-	if (ARRAY_RESERVE(link->by_endpoint, link->endpoint_capacity, rail->endpoint + 1)) {
-		link->engine->ops->remove_endpoint(link->engine, rail->endpoint);
-		free(rail);
-		return -ENOMEM;
-	}
-	link->by_endpoint[rail->endpoint] = channel;
-	channel->rails[number] = rail;
+	if (!rail)
+		return NULL;
 	rail->channel = channel;
 	rail->number = number;
-	rail->path = *path;
+	rail->endpoint = VICQP_NO_ENDPOINT;
 	rail->next_number = FIRST_PACKET_NUMBER;
 	rail->acked_end = FIRST_PACKET_NUMBER;
 	list_init(&rail->flights);
 	list_init(&rail->ack_node);
 	receipts_init(&rail->receipts, FIRST_PACKET_NUMBER);
-	congestion_init(&rail->congestion, 0, round_trip);
-	rail_set_mtu(rail, mtu);
-	return 0;
+	return rail;
 }
 
 void rail_destroy(struct rail *rail)
@@ -67,8 +48,6 @@ void rail_destroy(struct rail *rail)
 	if (link->unsettled == rail)
 		link->unsettled = NULL;
 	list_remove(&rail->ack_node);
-	link->by_endpoint[rail->endpoint] = NULL;
-	link->engine->ops->remove_endpoint(link->engine, rail->endpoint);
 	free(rail);
 }
 

@@ -39,7 +39,7 @@ enum ack_debt {
 
 struct rail {
 	struct channel *channel;
-	uint32_t endpoint;
+	uint32_t endpoint; /* VICQP_NO_ENDPOINT while it is out of use */
 	uint32_t next_number;
 	uint32_t in_flight;
 	uint32_t unprompted; /* sent since the last PACKET_ACK_NOW */
@@ -47,7 +47,11 @@ struct rail {
 	uint8_t number;
 	uint8_t ack_debt;
 	uint8_t pings_unanswered;
+	uint8_t strikes; /* unanswered pings during which another rail was answered */
+	uint8_t preference; /* 0 for the best */
+	bool is_dead;
 	bool saw_reordering;
+	uint32_t answers_seen; /* the channel's, at the last ping */
 	struct number_range unsettled_ack;
 	uint32_t acked_end; /* no later packet has been acknowledged */
 	struct list flights;
@@ -60,20 +64,66 @@ struct rail {
 	uint32_t mtu;
 };
 
-int rail_create(struct channel *channel, uint8_t number, const struct vicqp_path *path,
-		uint32_t mtu, uint64_t round_trip);
-void rail_destroy(struct rail *rail);
-void rail_set_mtu(struct rail *rail, uint32_t mtu);
+#define NO_MATCH UINT32_MAX
 
+struct rail_plan {
+	struct vicqp_path path;
+	uint32_t endpoint;
+	uint32_t mtu;
+	uint8_t number;
+};
+
+/* The rail of this number, if it is in use. */
+static inline struct rail *channel_rail(const struct channel *channel, unsigned int number)
+{
+	struct rail *rail = number < channel->rail_slots ? channel->rails[number] : NULL;
+
+	return rail && rail->endpoint != VICQP_NO_ENDPOINT ? rail : NULL;
+}
+
+static inline struct rail *channel_rail_from(const struct channel *channel, unsigned int number)
+{
+	while (number < channel->rail_slots && !channel_rail(channel, number))
+		number++;
+	return channel_rail(channel, number);
+}
+
+#define channel_for_each_rail(name, channel)                          \
+	for (struct rail *name = channel_rail_from(channel, 0); name; \
+	     name = channel_rail_from(channel, name->number + 1U))
+
+/* rails.c */
+/* Makes these the channel's rails, the best first. It takes the endpoints, or their @match, over.
+ */
+void rails_install(struct channel *channel, const struct rail_plan *plans, unsigned int count,
+		   uint32_t match);
+void rails_destroy(struct channel *channel);
+COLD void rail_set_dead(struct rail *rail, bool is_dead);
+/* The rail for the next @size of @unsent bulk bytes, or NULL to wait. It may lower @size. */
+struct rail *rails_choose(struct channel *channel, uint64_t unsent, uint64_t *size);
+
+/* transmit.c */
+/* How much of @wanted to send now: full packets, and no dribble while a window is nearly shut. */
+uint32_t rail_burst_size(const struct rail *rail, enum stream_kind kind, uint64_t wanted);
+
+/* rail.c */
+struct rail *rail_create(struct channel *channel, uint8_t number);
+void rail_destroy(struct rail *rail);
+void rail_set_path(struct rail *rail, const struct vicqp_path *path, uint32_t mtu);
+void rail_set_mtu(struct rail *rail, uint32_t mtu);
+void rail_send_ack(struct rail *rail);
+void rail_send_ping(struct rail *rail);
+
+/* recovery.c */
 /* Takes in ranges of packets that the peer has, newest first. The link's clock must be fresh. */
 void rail_acked(struct rail *rail, const struct number_range *ranges, unsigned int count);
 void rail_widen_reorder_allowance(struct rail *rail);
 /* Takes back the newest flight, which the engine did not send. */
 void rail_recall(struct rail *rail);
+/* Has all that is in flight sent again, on whichever rail is in use. */
+void rail_abandon_flights(struct rail *rail);
 /* Declares lost what has waited long enough, and pings. Returns when to call again. */
 uint64_t rail_check_flights(struct rail *rail);
-void rail_send_ack(struct rail *rail);
-void rail_send_ping(struct rail *rail);
 
 /* Every packet acknowledges the newest run of numbers received. */
 static inline void rail_fill_header(const struct rail *rail, struct wire_header *header,

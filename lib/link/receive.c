@@ -105,10 +105,9 @@ static struct rail *find_rail(const struct link *link, const struct arrival *arr
 	if (unlikely(arrival->endpoint >= link->endpoint_capacity))
 		return NULL;
 	channel = link->by_endpoint[arrival->endpoint];
-	if (unlikely(!channel || channel->connection_in != header->connection || channel->error ||
-		     header->rail >= channel->rail_slots))
+	if (unlikely(!channel || channel->connection_in != header->connection || channel->error))
 		return NULL;
-	return channel->rails[header->rail];
+	return channel_rail(channel, header->rail);
 }
 
 /* A run is packets that continue one another; @last speaks for all but in number and offset. */

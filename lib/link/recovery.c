@@ -7,6 +7,9 @@
 #include "link/internal.h"
 
 #define LONGEST_PING_INTERVAL (250 * MILLISECOND)
+/* A rail is dead after so many pings in a row that another rail's answers outlived. */
+#define STRIKES_OF_A_DEAD_RAIL 3
+#define SHORTEST_STRIKE (3 * MILLISECOND)
 #define LONGEST_REORDER_ALLOWANCE (10 * MILLISECOND)
 
 static uint64_t low_bits(int32_t count)
@@ -60,15 +63,16 @@ static uint64_t find_losses(struct rail *rail, uint64_t now)
 {
 	list_for_each(node, &rail->flights) {
 		struct flight *flight = container_of(node, struct flight, node);
-		uint64_t overtaken = packets_before(flight, rail->acked_end);
+		uint64_t overtaken = packets_before(flight, rail->acked_end),
+			 sent_at = flight->sent_at;
 
 		if (!overtaken)
 			break;
 		if (now - flight->doubted_at < rail->reorder_allowance)
 			return flight->doubted_at + rail->reorder_allowance;
-		congestion_lost(&rail->congestion, flight->sent_at, now);
 		flight->doubted_at = 0;
-		retire(rail, flight, overtaken, true);
+		congestion_lost(&rail->congestion, retire(rail, flight, overtaken, true), sent_at,
+				now);
 	}
 	return NEVER;
 }
@@ -77,7 +81,7 @@ void rail_acked(struct rail *rail, const struct number_range *ranges, unsigned i
 {
 	struct channel *channel = rail->channel;
 	uint64_t now = channel->link->now, newest_sent_at = 0;
-	bool has_doubts = false;
+	bool has_doubts = false, filled_window = false;
 
 	if (unlikely(number_before(rail->next_number, ranges[0].end))) {
 		channel->link->counters.dropped_malformed++;
@@ -87,12 +91,16 @@ void rail_acked(struct rail *rail, const struct number_range *ranges, unsigned i
 		rail->acked_end = ranges[0].end;
 		rail->answered_at = now;
 		rail->pings_unanswered = 0;
+		rail->strikes = 0;
+		channel->answers++;
+		if (unlikely(rail->is_dead))
+			rail_set_dead(rail, false);
 	}
 	list_for_each(node, &rail->flights) {
 		struct flight *flight = container_of(node, struct flight, node);
 		uint64_t overtaken = packets_before(flight, rail->acked_end), acked = 0;
 		uint64_t sent_at = flight->sent_at;
-		bool fills_window = flight->fills_window;
+		bool is_bulk = flight->stream == STREAM_BULK;
 		uint32_t bytes;
 
 		if (!overtaken)
@@ -108,12 +116,13 @@ void rail_acked(struct rail *rail, const struct number_range *ranges, unsigned i
 		if (!acked)
 			continue;
 		newest_sent_at = sent_at;
+		filled_window |= flight->fills_window;
 		bytes = retire(rail, flight, acked, false);
-		if (fills_window)
-			congestion_acked(&rail->congestion, bytes, sent_at);
+		if (is_bulk)
+			congestion_delivered(&rail->congestion, bytes, sent_at, now);
 	}
 	if (newest_sent_at)
-		congestion_sample(&rail->congestion, now - newest_sent_at);
+		congestion_acked(&rail->congestion, newest_sent_at, now, filled_window);
 	if (unlikely(has_doubts))
 		find_losses(rail, now);
 	if (channel_has_unsent(channel))
@@ -136,13 +145,41 @@ void rail_recall(struct rail *rail)
 	retire(rail, flight, flight->pending, true);
 }
 
+void rail_abandon_flights(struct rail *rail)
+{
+	while (!list_empty(&rail->flights)) {
+		struct flight *flight = list_first(&rail->flights, struct flight, node);
+
+		retire(rail, flight, flight->pending, true);
+	}
+}
+
 static uint64_t ping_interval(const struct rail *rail)
 {
 	const struct congestion *congestion = &rail->congestion;
 	uint64_t timeout = congestion->round_trip + 4 * congestion->round_trip_deviation + 3 * TICK;
 
+	if (rail->strikes)
+		return min_u64(max_u64(timeout, SHORTEST_STRIKE), LONGEST_PING_INTERVAL);
 	return min_u64(min_u64(timeout, SECOND) << min_u32(rail->pings_unanswered, 16),
 		       LONGEST_PING_INTERVAL);
+}
+
+/* Silence alone does not tell a dead rail from a peer that is not running; the other rails do. */
+static void judge_silence(struct rail *rail)
+{
+	struct channel *channel = rail->channel;
+
+	rail->strikes += rail->pings_unanswered > 1 && rail->answers_seen != channel->answers;
+	rail->answers_seen = channel->answers;
+	if (rail->strikes >= STRIKES_OF_A_DEAD_RAIL) {
+		rail_set_dead(rail, true);
+		return;
+	}
+	channel_for_each_rail(other, channel) {
+		if (rail->pings_unanswered && other != rail && list_empty(&other->flights))
+			rail_send_ping(other);
+	}
 }
 
 uint64_t rail_check_flights(struct rail *rail)
@@ -155,6 +192,8 @@ uint64_t rail_check_flights(struct rail *rail)
 			rail->answered_at);
 	if (now >= since + ping_interval(rail)) {
 		rail_send_ping(rail);
+		if (rail->channel->rail_count > 1)
+			judge_silence(rail);
 		rail->pings_unanswered += rail->pings_unanswered < UINT8_MAX;
 		rail->answered_at = now;
 		since = now;

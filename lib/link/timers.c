@@ -21,10 +21,8 @@ static uint64_t tick_channel(struct channel *channel, bool is_idle)
 {
 	uint64_t next = channel->handshake ? handshake_tick(channel) : NEVER;
 
-	for (unsigned int number = 0; number < channel->rail_slots; number++) {
-		if (channel->rails[number])
-			next = min_u64(next, tick_rail(channel->rails[number], is_idle));
-	}
+	channel_for_each_rail(rail, channel)
+		next = min_u64(next, tick_rail(rail, is_idle));
 	if (channel_has_unsent(channel) || !list_empty(&channel->out[STREAM_BULK].transfers))
 		channel->link->is_busy = true;
 	return next;

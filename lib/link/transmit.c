@@ -102,8 +102,7 @@ static void batch_send(struct batch *batch)
 	batch->count = 0;
 }
 
-/* How much of @wanted to send now: full packets, and no dribble while a window is nearly shut. */
-static uint32_t burst_size(const struct rail *rail, enum stream_kind kind, uint64_t wanted)
+uint32_t rail_burst_size(const struct rail *rail, enum stream_kind kind, uint64_t wanted)
 {
 	uint32_t piece = rail->piece_size;
 	uint32_t most = min_u32(VICQP_MAX_BURST / (piece + PACKET_HEADER_SIZE), VICQP_MAX_SEGMENTS);
@@ -113,9 +112,12 @@ static uint32_t burst_size(const struct rail *rail, enum stream_kind kind, uint6
 
 	if (size <= room)
 		return size;
-	if (!rail->in_flight && room < piece)
-		return min_u32(size, piece);
-	return room < rail_window(rail) / 4 ? 0 : room / piece * piece;
+	if (room < rail_window(rail) / 4)
+		return rail->channel->in_flight ? 0 : min_u32(size, piece);
+	if (room >= piece)
+		return room / piece * piece;
+	/* A window of less than a few packets is used in short ones. */
+	return room >= rail_window(rail) / 2 ? room : 0;
 }
 
 static void set_source(const struct batch *batch, struct burst *burst,
@@ -168,12 +170,16 @@ static bool add_burst(struct batch *batch, struct channel *channel, enum stream_
 	const struct transfer *transfer;
 	struct flight *flight;
 	uint32_t size, count;
+	uint64_t wanted;
 	bool is_prompted;
 
 	if (range.start == range.end)
 		return false;
 	transfer = outstream_find(stream, range.start);
-	size = burst_size(rail, kind, min_u64(range.end, transfer->end) - range.start);
+	wanted = min_u64(range.end, transfer->end) - range.start;
+	if (kind == STREAM_BULK && channel->rail_count > 1)
+		rail = rails_choose(channel, max_u64(stream->end - stream->sent, wanted), &wanted);
+	size = rail ? rail_burst_size(rail, kind, wanted) : 0;
 	if (!size)
 		return false;
 	flight = pool_get(&batch->link->flights);
@@ -184,7 +190,8 @@ static bool add_burst(struct batch *batch, struct channel *channel, enum stream_
 	count = DIV_ROUND_UP(size, rail->piece_size);
 	/* The sender of a transfer waits to hear that it has arrived. */
 	is_prompted = needs_prompt(rail, size) || stream->lost.count ||
-		      (kind == STREAM_BULK && range.start + size == transfer->end);
+		      (kind == STREAM_BULK &&
+		       (range.start + size == transfer->end || channel->rail_count > 1));
 	fill_headers(rail, headers, count, kind, range.start);
 	if (is_prompted)
 		headers[count - 1].kind |= PACKET_ACK_NOW;

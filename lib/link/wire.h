@@ -20,6 +20,12 @@ enum packet_kind {
 	PACKET_FAREWELL,
 	PACKET_HELLO,
 	PACKET_WELCOME,
+	PACKET_KNOCK,
+	PACKET_PROBE,
+	PACKET_ECHO,
+	PACKET_RAILS,
+	PACKET_RAILS_TAKEN,
+	PACKET_NO_PATH,
 };
 
 #define PACKET_KIND_MASK 0x1f
@@ -73,14 +79,63 @@ struct wire_goodbye {
 	uint64_t received[2]; /* of each stream */
 } __attribute__((packed));
 
-#define WIRE_NAME_SIZE 32
+#define WIRE_NAME_SIZE 24
 
+struct wire_interface {
+	struct vicqp_ip address;
+	uint32_t speed;
+	uint16_t mtu;
+	uint8_t device;
+	uint8_t prefix;
+	char name[16];
+} __attribute__((packed));
+
+#define HELLO_WANTS_LIST 0x01
+#define HELLO_SMALL 0x02 /* one interface to a packet */
+#define WIRE_HELLO_INTERFACES 24
+
+/* A hello or a welcome. Only a follower lists interfaces, and only as many as there are. */
 struct wire_hello {
 	struct wire_address address;
-	uint32_t window;
-	uint32_t mtu;
+	struct vicqp_ip called; /* where the hello was sent */
 	char host_name[WIRE_NAME_SIZE];
+	uint32_t window;
+	uint8_t flags;
+	uint8_t interface_total;
+	uint8_t interface_first;
+	uint8_t reserved;
+	struct wire_interface interfaces[WIRE_HELLO_INTERFACES];
 } __attribute__((packed));
+
+/* A probe or its echo, padded with zeros to an IP packet of @size bytes. */
+struct wire_probe {
+	uint16_t pair; /* means something only to the leader */
+	uint16_t size;
+	uint16_t mtu; /* echo: of the route back */
+	uint8_t verdict; /* echo */
+	uint8_t follower_index;
+	uint8_t flags; /* VICQP_MATCH_UNPINNED */
+	uint8_t reserved[3];
+	struct vicqp_ip leader;
+} __attribute__((packed));
+
+struct wire_rail {
+	struct vicqp_ip leader;
+	uint16_t mtu;
+	uint8_t follower_index;
+	uint8_t number;
+} __attribute__((packed));
+
+/* Only as many rails are sent as there are, the best first; none in PACKET_RAILS_TAKEN. */
+struct wire_rails {
+	uint32_t generation;
+	uint8_t flags; /* VICQP_MATCH_UNPINNED */
+	uint8_t reserved[3];
+	struct wire_rail rails[VICQP_MAX_MATCH_DEVICES];
+} __attribute__((packed));
+
+/* The most text in PACKET_NO_PATH. */
+#define WIRE_REASONS_SIZE 1152
 
 /* A sender keeps the ordered stream within this distance of what is wholly acknowledged. */
 #define WIRE_ORDERED_SPAN (4U << 20)

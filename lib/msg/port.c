@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* A port's lifetime. */
 #include <errno.h>
+#include <limits.h>
 #include <poll.h>
+#include <unistd.h>
 
 #include "link/address.h"
 #include "msg/internal.h"
@@ -19,7 +21,7 @@ int port_create(struct link_options *options, const struct settings *settings, s
 	list_init(&port->landing);
 	flow_init(port);
 	options->client = &session_client;
-	options->timeout = settings->timeout;
+	options->settings = settings;
 	error = link_open(&port->link, options);
 	if (error) {
 		free(port);
@@ -75,12 +77,14 @@ static int open_engine(const struct settings *settings, int rank, struct engine 
 
 int port_open(int rank, struct port **result)
 {
-	struct link_options options = { .rank = rank };
+	char host_name[HOST_NAME_MAX + 1] = "";
+	struct link_options options = { .rank = rank, .host_name = host_name };
 	struct settings settings;
 	struct text declined;
 	struct port *port;
 	int error = settings_read(&settings, rank);
 
+	gethostname(host_name, sizeof(host_name) - 1);
 	text_init(&declined);
 	if (!error)
 		error = open_engine(&settings, rank, &options.engine, &declined);
@@ -93,7 +97,8 @@ int port_open(int rank, struct port **result)
 	}
 	error = port_create(&options, &settings, &port);
 	if (error) {
-		report(rank, "cannot open a port: %s", strerror(-error));
+		if (error != -EINVAL)
+			report(rank, "cannot open a port: %s", strerror(-error));
 		goto close_engine;
 	}
 	error = deputy_start(port);
