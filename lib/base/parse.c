@@ -89,7 +89,8 @@ static int parse_quantity(const char *text, const struct unit *unit, uint64_t *v
 	number = number * (long double)unit->scale / divisor;
 	if (!(number < (long double)(UINT64_C(1) << 62)))
 		return -ERANGE;
-	*value = (uint64_t)number;
+	/* Zero has a meaning of its own, such as "never". */
+	*value = max_u64((uint64_t)number, number > 0);
 	return 0;
 }
 
