@@ -10,6 +10,11 @@
 
 #define LARGEST_GRANT (4U << 20)
 #define LOWEST_PAUSE_LEVEL (1U << 20)
+/* So many polls in a row without an arrival mean that the program is waiting. */
+#define WAITING_POLLS 256
+/* One that is busy with other peers may be waiting too, if the backlog does not fall for so long.
+ */
+#define LONGEST_STALL (100 * MILLISECOND)
 
 static uint64_t base_pause_level(const struct port *port)
 {
@@ -22,12 +27,25 @@ void flow_init(struct port *port)
 	port->pause_level = base_pause_level(port);
 }
 
+static uint32_t extra_credit(uint32_t granted)
+{
+	return granted - min_u32(granted, INITIAL_CREDIT);
+}
+
+static void set_granted(struct session *session, uint32_t granted)
+{
+	struct port *port = to_port(session->channel.link);
+
+	port->extra_credit =
+		port->extra_credit - extra_credit(session->granted) + extra_credit(granted);
+	session->granted = granted;
+}
+
 bool flow_spend(struct session *session, uint32_t size)
 {
 	if (unlikely(size > session->granted))
 		return false;
-	session->granted -= size;
-	to_port(session->channel.link)->granted_bytes -= size;
+	set_granted(session, session->granted - size);
 	return true;
 }
 
@@ -35,20 +53,19 @@ void flow_grant(struct session *session, bool is_wanted)
 {
 	struct port *port = to_port(session->channel.link);
 	uint64_t limit = port->settings.unexpected_limit;
-	uint64_t promised = port->stored_bytes + port->granted_bytes, most, grant;
+	uint64_t promised = port->stored_bytes + port->extra_credit, most, grant;
 
-	if (likely(session->granted >= session->grant_size / 2 && !is_wanted) ||
-	    port->stored_bytes >= limit)
+	if (likely(session->granted >= session->grant_size / 2 && !is_wanted) || promised >= limit)
 		return;
-	/* However much the other peers have been promised, this one gets what it started with. */
-	most = max_u64(limit - min_u64(limit, promised),
-		       INITIAL_CREDIT - min_u64(INITIAL_CREDIT, session->granted));
+	/* Credit cannot be taken back, so peers that have gone idle may hold only half the limit.
+	 */
+	most = min_u64(limit - promised, limit / 2 - port->extra_credit) + INITIAL_CREDIT -
+	       min_u32(session->granted, INITIAL_CREDIT);
 	session->grant_size = min_u32(2 * session->grant_size, LARGEST_GRANT);
 	grant = min_u64(session->grant_size - session->granted, most);
 	if (grant < INITIAL_CREDIT / 2 && !(is_wanted && grant))
 		return;
-	session->granted += (uint32_t)grant;
-	port->granted_bytes += grant;
+	set_granted(session, session->granted + (uint32_t)grant);
 	record_queue(&session->channel, RECORD_CREDIT, 0, grant);
 }
 
@@ -73,6 +90,7 @@ void flow_stored(struct session *session, const struct message *message)
 	port->stored_bytes += stored_bytes_of(message);
 	port->backlog += backlog_of(message);
 	if (unlikely(port->backlog > port->pause_level) && list_empty(&session->paused_node)) {
+		port->lowest_backlog = UINT64_MAX;
 		list_append(&port->paused, &session->paused_node);
 		record_queue(&session->channel, RECORD_PAUSE, 0, 0);
 	}
@@ -102,6 +120,19 @@ void flow_give_way(struct port *port)
 		return;
 	port->pause_level = port->backlog + base_pause_level(port) / 4;
 	resume_all(port);
+}
+
+void flow_tick(struct port *port)
+{
+	if (likely(list_empty(&port->paused)))
+		return;
+	if (port->backlog < port->lowest_backlog) {
+		port->lowest_backlog = port->backlog;
+		port->backlog_fell_at = port->link.now;
+	}
+	if (port->idle_polls >= WAITING_POLLS ||
+	    port->link.now - port->backlog_fell_at >= LONGEST_STALL)
+		flow_give_way(port);
 }
 
 void flow_forget(struct session *session)

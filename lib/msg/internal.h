@@ -94,8 +94,10 @@ struct port {
 	int undelivered_error;
 
 	uint64_t stored_bytes;
-	uint64_t granted_bytes;
+	uint64_t extra_credit; /* what peers hold beyond their INITIAL_CREDIT */
 	uint64_t backlog; /* what unexpected messages cost, here and at their senders */
+	uint64_t lowest_backlog; /* at any tick since the latest pause */
+	uint64_t backlog_fell_at;
 	uint64_t pause_level;
 	struct list paused;
 
@@ -171,6 +173,8 @@ bool flow_spend(struct session *session, uint32_t size);
 void flow_grant(struct session *session, bool is_wanted);
 void flow_stored(struct session *session, const struct message *message);
 void flow_consumed(struct port *port, const struct message *message);
+/* For the ticks of a program that is polling. */
+void flow_tick(struct port *port);
 void flow_give_way(struct port *port);
 void flow_forget(struct session *session);
 

@@ -16,8 +16,6 @@
 #define IDLE_POLLS_PER_TICK 8
 #define POLLS_PER_TICK 64
 #define SPIN_TIME (50 * MICROSECOND)
-/* So many polls in a row without an arrival mean that the program is waiting. */
-#define WAITING_POLLS 256
 #define STEPS_BEFORE_SLEEP 4096
 #define LONGEST_SLEEP (250 * MILLISECOND)
 
@@ -72,6 +70,7 @@ static NOINLINE void tick(struct port *port)
 
 	port->polls_since_tick = 0;
 	link_tick(link);
+	flow_tick(port);
 	port->deputy.is_on_duty = false;
 	if (port->deputy.alarm < link->now + handover(port) / 4)
 		deputy_set_alarm(&port->deputy, link->now + handover(port));
@@ -80,8 +79,6 @@ static NOINLINE void tick(struct port *port)
 		port->idle_since = link->now;
 		return;
 	}
-	if (port->idle_polls >= WAITING_POLLS)
-		flow_give_way(port);
 	if (link->now - port->idle_since >= SPIN_TIME)
 		yield(port);
 }

@@ -207,8 +207,9 @@ void receive_fail_all(struct session *session)
 {
 	const struct channel *channel = &session->channel;
 	struct port *port = to_port(channel->link);
-	/* A peer that we never reached may well have left cleanly, with no way to tell us. */
-	bool is_crash = channel->was_connected && !channel->has_left;
+	/* Until a record has crossed, the peer may not know of the channel, and owes no goodbye. */
+	bool is_crash = !channel->has_left && (channel->in[STREAM_ORDERED].received.front ||
+					       channel->out[STREAM_ORDERED].acked.front);
 
 	if (session->inbound.request)
 		request_finish(port, session->inbound.request, session_error(session));

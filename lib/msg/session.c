@@ -14,7 +14,6 @@ static void session_opened(struct channel *channel)
 	session->credit = INITIAL_CREDIT;
 	session->granted = INITIAL_CREDIT;
 	session->grant_size = INITIAL_CREDIT;
-	to_port(channel->link)->granted_bytes += INITIAL_CREDIT;
 	list_init(&session->offers);
 	list_init(&session->throttled);
 	list_init(&session->paused_node);
