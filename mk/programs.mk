@@ -26,6 +26,8 @@ test_helpers = $(filter-out %_test.o,$(call objects,selftests/$1))
 
 TEST_NEEDS_unit := $(CORE)
 TEST_LIBS_unit = $(CORE_LIBS)
+TEST_NEEDS_sim := $(CORE) $(BUILD)/obj/selftests/unit/seeds.o
+TEST_LIBS_sim = $(CORE_LIBS)
 TEST_NEEDS_api := $(LIBRARY)
 TEST_LIBS_api = $(call rpath,../../lib)
 TEST_NEEDS_fabric := | $(PROVIDER)
