@@ -28,6 +28,10 @@ MAKEFLAGS += --no-builtin-rules --no-print-directory
 # The scripts find the build, and the kernels to boot, through these.
 export VICQP_BUILD := $(abspath $(BUILD))
 export SERIES
+# In these patterns a dollar sign is not make's.
+override TESTS := $(value TESTS)
+override CASES := $(value CASES)
+export TESTS CASES
 
 Q := $(if $(V),,@)
 say = $(if $(V),,@printf '  %-7s %s\n' $1 $2)
@@ -39,8 +43,8 @@ RUN_PACKAGES := $(BUILD_PACKAGES) openmpi-bin
 KERNEL_PACKAGES := gcc-12 libelf1 kmod xz-utils
 CLUSTER_PACKAGES := $(RUN_PACKAGES) $(KERNEL_PACKAGES) libopenmpi-dev qemu-system-x86 \
 	busybox-static cpio iproute2 ethtool
-CHECK_PACKAGES := $(CLUSTER_PACKAGES) nftables netpipe-openmpi hpcc lammps lammps-examples \
-	python3-mpi4py
+CHECK_PACKAGES := $(CLUSTER_PACKAGES) netbase nftables netpipe-openmpi hpcc lammps \
+	lammps-examples python3-mpi4py
 LINT_PACKAGES := $(BUILD_PACKAGES) $(KERNEL_PACKAGES) libopenmpi-dev clang-format clang-tidy \
 	sparse shellcheck perl
 BENCH_PACKAGES := $(CLUSTER_PACKAGES) gnuplot-nox
