@@ -58,6 +58,11 @@ struct route {
 	uint32_t mtu;
 };
 
+struct engine_counters {
+	uint64_t socket_drops; /* by the kernel, mostly for want of buffer space */
+	struct vicqp_counters module; /* left alone by engines that do not use the module */
+};
+
 struct engine;
 
 struct engine_ops {
@@ -95,6 +100,7 @@ struct engine_ops {
 	/* Flushes, and frees the arrivals. */
 	int (*finish)(struct engine *engine);
 	bool (*next_fault)(struct engine *engine, struct fault *fault);
+	void (*read_counters)(struct engine *engine, struct engine_counters *counters);
 };
 
 struct engine {

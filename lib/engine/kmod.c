@@ -276,6 +276,12 @@ static int kmod_interfaces(struct engine *engine, struct vicqp_interface **list,
 	return 0;
 }
 
+static void kmod_read_counters(struct engine *engine, struct engine_counters *counters)
+{
+	udp_read_counters(engine, counters);
+	ioctl(to_kmod(engine)->device, VICQP_IOC_READ_COUNTERS, &counters->module);
+}
+
 static void kmod_close(struct engine *engine)
 {
 	struct kmod_engine *self = to_kmod(engine);
@@ -302,6 +308,7 @@ static const struct engine_ops kmod_ops = {
 	.flush = kmod_flush,
 	.finish = kmod_finish,
 	.next_fault = udp_next_fault,
+	.read_counters = kmod_read_counters,
 };
 
 static int explain_errno(struct text *why, const char *action)

@@ -302,6 +302,7 @@ static const struct engine_ops socket_ops = {
 	.flush = socket_finish,
 	.finish = socket_finish,
 	.next_fault = udp_next_fault,
+	.read_counters = udp_read_counters,
 };
 
 static int socket_open(void *job, struct text *why)

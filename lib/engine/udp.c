@@ -9,6 +9,7 @@
 #include "base/clock.h"
 
 #include <linux/errqueue.h>
+#include <linux/sock_diag.h>
 
 /* The kernel grants no more than net.core.rmem_max and wmem_max. */
 #define SOCKET_BUFFER_WANTED (4 << 20)
@@ -248,4 +249,13 @@ bool udp_next_fault(struct engine *engine, struct fault *fault)
 		udp_read_name(&name, &fault->path.remote, &fault->path.port, &fault->path.ifindex);
 	}
 	return true;
+}
+
+void udp_read_counters(struct engine *engine, struct engine_counters *counters)
+{
+	uint32_t memory[SK_MEMINFO_VARS];
+	socklen_t size = sizeof(memory);
+
+	if (!getsockopt(to_udp(engine)->socket, SOL_SOCKET, SO_MEMINFO, memory, &size))
+		counters->socket_drops = memory[SK_MEMINFO_DROPS];
 }

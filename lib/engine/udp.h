@@ -59,5 +59,6 @@ int udp_route(struct engine *engine, const struct vicqp_path *path, struct route
 int udp_send_to(struct engine *engine, const struct vicqp_path *path, const void *bytes,
 		uint32_t size);
 bool udp_next_fault(struct engine *engine, struct fault *fault);
+void udp_read_counters(struct engine *engine, struct engine_counters *counters);
 
 #endif

@@ -170,8 +170,11 @@ void handshake_free(struct channel *channel)
 
 void handshake_fail(struct channel *channel, const char *reasons)
 {
+	const struct link_observer *observer = channel->link->observer;
 	struct text peer;
 
+	if (observer && observer->failed)
+		observer->failed(observer->context, channel, reasons);
 	text_init(&peer);
 	channel_describe(channel, &peer);
 	report(channel->link->rank,

@@ -75,6 +75,7 @@ struct channel {
 	struct list timed_node; /* has timers running */
 	struct list all_node;
 	struct handshake *handshake;
+	struct rail *confined_to; /* see rail_confine() */
 	uint64_t silence;
 	uint64_t next_goodbye;
 	uint32_t answers; /* counts acknowledgements that brought news, on any rail */
@@ -108,6 +109,8 @@ struct link_client {
 	bool (*awaits)(struct channel *channel);
 	/* The last call about a channel; its transfers have been given back. */
 	void (*failed)(struct channel *channel);
+	/* After each liveness check, so about ten times a second. */
+	void (*checked)(struct link *link);
 };
 
 struct link_counters {
@@ -117,6 +120,7 @@ struct link_counters {
 	uint64_t received_packets;
 	uint64_t received_bytes;
 	uint64_t received_batches;
+	uint64_t received_batched_packets;
 	uint64_t dropped_stray; /* from no peer of ours */
 	uint64_t dropped_malformed;
 	uint64_t dropped_duplicate;
@@ -155,6 +159,8 @@ struct link_observer {
 	/* Once for each channel that this side leads, when it has nothing left to try. */
 	void (*matched)(void *context, const struct channel *channel,
 			const struct match_outcome *outcome);
+	/* When this side finds that a channel has no path, even if matching never began. */
+	void (*failed)(void *context, const struct channel *channel, const char *reasons);
 	void *context;
 };
 

@@ -88,4 +88,5 @@ void link_check_liveness(struct link *link)
 	handshake_knock(link);
 	list_for_each(node, &link->channels)
 		check_channel(container_of(node, struct channel, all_node), elapsed);
+	link->client->checked(link);
 }

@@ -22,6 +22,20 @@ void rail_set_path(struct rail *rail, const struct vicqp_path *path, uint32_t mt
 	rail_set_mtu(rail, mtu);
 }
 
+const struct vicqp_interface *rail_interface(const struct rail *rail)
+{
+	const struct link *link = rail->channel->link;
+
+	for (uint32_t i = 0; i < link->interface_count; i++) {
+		const struct vicqp_interface *interface = &link->interfaces[i];
+
+		if (ip_equal(&interface->address, &rail->path.local) &&
+		    (!rail->path.ifindex || rail->path.ifindex == interface->ifindex))
+			return interface;
+	}
+	return NULL;
+}
+
 struct rail *rail_create(struct channel *channel, uint8_t number)
 {
 	struct rail *rail = calloc(1, sizeof(*rail));

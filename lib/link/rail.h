@@ -55,6 +55,8 @@ struct rail {
 	struct number_range unsettled_ack;
 	uint32_t acked_end; /* no later packet has been acknowledged */
 	struct list flights;
+	uint64_t sent_bytes;
+	uint64_t received_bytes;
 	struct congestion congestion;
 	uint64_t answered_at; /* or pinged, if that was later */
 	uint64_t reorder_allowance;
@@ -98,6 +100,8 @@ static inline struct rail *channel_rail_from(const struct channel *channel, unsi
 void rails_install(struct channel *channel, const struct rail_plan *plans, unsigned int count,
 		   uint32_t match);
 void rails_destroy(struct channel *channel);
+/* For measurements: from now on its channel sends on @rail alone, whenever that is alive. */
+void rail_confine(struct rail *rail);
 COLD void rail_set_dead(struct rail *rail, bool is_dead);
 /* The rail for the next @size of @unsent bulk bytes, or NULL to wait. It may lower @size. */
 struct rail *rails_choose(struct channel *channel, uint64_t unsent, uint64_t *size);
@@ -111,6 +115,8 @@ struct rail *rail_create(struct channel *channel, uint8_t number);
 void rail_destroy(struct rail *rail);
 void rail_set_path(struct rail *rail, const struct vicqp_path *path, uint32_t mtu);
 void rail_set_mtu(struct rail *rail, uint32_t mtu);
+/* The published address that it sends from, or NULL if it stays within the host. */
+const struct vicqp_interface *rail_interface(const struct rail *rail);
 void rail_send_ack(struct rail *rail);
 void rail_send_ping(struct rail *rail);
 

@@ -16,6 +16,10 @@ static void choose_best(struct channel *channel)
 	struct rail *best = NULL;
 
 	channel_for_each_rail(rail, channel) {
+		if (rail == channel->confined_to && !rail->is_dead) {
+			best = rail;
+			break;
+		}
 		if (!best || rail->is_dead < best->is_dead ||
 		    (rail->is_dead == best->is_dead && rail->preference < best->preference))
 			best = rail;
@@ -105,6 +109,12 @@ void rails_destroy(struct channel *channel)
 	channel->rail_slots = 0;
 }
 
+void rail_confine(struct rail *rail)
+{
+	rail->channel->confined_to = rail;
+	choose_best(rail->channel);
+}
+
 void rail_set_dead(struct rail *rail, bool is_dead)
 {
 	rail->is_dead = is_dead;
@@ -125,6 +135,8 @@ struct rail *rails_choose(struct channel *channel, uint64_t unsent, uint64_t *si
 	double chosen_share = 0, largest_share = 0;
 	struct rail *chosen = NULL;
 
+	if (channel->confined_to == channel->best)
+		return channel->best;
 	channel_for_each_rail(rail, channel)
 		rates += rail->is_dead ? 0 : congestion_rate(&rail->congestion);
 	channel_for_each_rail(rail, channel) {

@@ -135,6 +135,7 @@ static void receive_run(struct link *link, const struct arrival *arrival,
 		receive_ack(link, rail, first->kind, piece);
 		return;
 	}
+	rail->received_bytes += piece->size;
 	link->counters.received_bytes += piece->size;
 	put_ack_aside(link, rail, last);
 	if (likely(kind == PACKET_ORDERED))
@@ -181,6 +182,7 @@ static void receive_arrival(struct link *link, const struct arrival *arrival)
 		packets = (arrival->size + arrival->packet_size - PACKET_HEADER_SIZE) /
 			  arrival->packet_size;
 		link->counters.received_batches++;
+		link->counters.received_batched_packets += packets;
 	}
 	for (uint32_t first = 0; first < packets; first += count) {
 		struct piece piece;

@@ -75,6 +75,7 @@ static void record_flight(struct rail *rail, struct flight *flight, enum stream_
 	rail->next_number += count;
 	rail->unprompted = is_prompted ? 0 : rail->unprompted + charge;
 	rail->ack_debt = ACK_NONE;
+	rail->sent_bytes += size;
 	link->counters.sent_packets += count;
 	link->counters.sent_bytes += size;
 	channel_start_timers(channel);

@@ -10,6 +10,7 @@
 #include "base/settings.h"
 #include "msg/port.h"
 #include "msg/posted.h"
+#include "msg/stats.h"
 #include "msg/unexpected.h"
 
 _Static_assert(PORT_ADDRESS_SIZE == sizeof(struct wire_address), "addresses are the link's");
@@ -102,6 +103,7 @@ struct port {
 	struct list paused;
 
 	struct settings settings;
+	struct stats stats;
 };
 
 static inline struct session *to_session(struct channel *channel)
@@ -134,6 +136,9 @@ static inline void request_finish(struct port *port, struct request *request, in
 }
 
 /* port.c */
+/* Reports why it fails. @declined tells of better engines than the one it gives. */
+int port_open_engine(const struct settings *settings, int rank, struct engine **engine,
+		     struct text *declined);
 /* Takes over the engine of @options on success. Starts no thread, so a simulator can drive it. */
 int port_create(struct link_options *options, const struct settings *settings, struct port **port);
 /* One step of closing. Returns whether the port may now be destroyed. */

@@ -35,6 +35,7 @@ int port_destroy(struct port *port)
 {
 	int error;
 
+	stats_close(&port->stats);
 	link_close(&port->link);
 	port->link.engine->ops->close(port->link.engine);
 	error = port->undelivered_error;
@@ -62,8 +63,8 @@ static void announce(const struct port *port, const struct text *declined)
 	       ntohs(port->link.engine->port), text.bytes);
 }
 
-static int open_engine(const struct settings *settings, int rank, struct engine **engine,
-		       struct text *declined)
+int port_open_engine(const struct settings *settings, int rank, struct engine **engine,
+		     struct text *declined)
 {
 	int error = engine_open(settings->engine, engine, declined);
 
@@ -87,7 +88,7 @@ int port_open(int rank, struct port **result)
 	gethostname(host_name, sizeof(host_name) - 1);
 	text_init(&declined);
 	if (!error)
-		error = open_engine(&settings, rank, &options.engine, &declined);
+		error = port_open_engine(&settings, rank, &options.engine, &declined);
 	if (error)
 		return error;
 	error = identity_create(&options.identity);
@@ -101,6 +102,9 @@ int port_open(int rank, struct port **result)
 			report(rank, "cannot open a port: %s", strerror(-error));
 		goto close_engine;
 	}
+	error = stats_open(&port->stats, &port->link);
+	if (error && settings.verbose)
+		report(rank, "vicqp stat will not show this process: %s", strerror(-error));
 	error = deputy_start(port);
 	if (error) {
 		report(rank, "cannot start the background thread: %s", strerror(-error));

@@ -67,6 +67,11 @@ int session_error(struct session *session)
 	return channel->error;
 }
 
+static void sessions_checked(struct link *link)
+{
+	stats_refresh(&to_port(link)->stats, link);
+}
+
 const struct link_client session_client = {
 	.channel_size = sizeof(struct session),
 	.opened = session_opened,
@@ -77,4 +82,5 @@ const struct link_client session_client = {
 	.drained = send_release_throttled,
 	.awaits = session_awaits,
 	.failed = session_failed,
+	.checked = sessions_checked,
 };

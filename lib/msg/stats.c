@@ -1,0 +1,129 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "msg/stats.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "link/internal.h"
+
+#define SNAPSHOT_SIZE offsetof(struct stats_snapshot, rails[STATS_MAX_RAILS])
+#define SEALS (F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_FUTURE_WRITE | F_SEAL_SEAL)
+
+/* libfabric does not tell a provider its rank, but the launcher tells the process. */
+static int own_rank(const struct link *link)
+{
+	const char *given = getenv("PMIX_RANK");
+
+	return link->rank == NO_RANK && given ? (int)strtol(given, NULL, 10) : link->rank;
+}
+
+static int map_snapshot(int fd, const struct link *link, struct stats_snapshot **result)
+{
+	const struct flock ownership = { .l_type = F_WRLCK };
+	struct stats_snapshot *snapshot;
+	int error;
+
+	if (fchmod(fd, S_IRUSR) || ftruncate(fd, SNAPSHOT_SIZE))
+		return -errno;
+	snapshot = mmap(NULL, SNAPSHOT_SIZE, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+	if (snapshot == MAP_FAILED)
+		return -errno;
+	snapshot->version = STATS_VERSION;
+	snapshot->head_size = offsetof(struct stats_snapshot, rails);
+	snapshot->rank = own_rank(link);
+	snapshot->port = ntohs(link->engine->port);
+	snapshot->time = link->now;
+	snprintf(snapshot->engine, sizeof(snapshot->engine), "%s", link->engine->name);
+	if (fcntl(fd, F_ADD_SEALS, SEALS) || fcntl(fd, F_SETLK, &ownership)) {
+		error = -errno;
+		munmap(snapshot, SNAPSHOT_SIZE);
+		return error;
+	}
+	*result = snapshot;
+	return 0;
+}
+
+int stats_open(struct stats *stats, const struct link *link)
+{
+	struct rlimit file_size;
+	int error;
+
+	/* To exceed this limit would raise SIGXFSZ. */
+	if (getrlimit(RLIMIT_FSIZE, &file_size) || file_size.rlim_cur < SNAPSHOT_SIZE)
+		return -EFBIG;
+	stats->fd = memfd_create(STATS_NAME, MFD_CLOEXEC | MFD_ALLOW_SEALING);
+	if (stats->fd < 0)
+		return -errno;
+	error = map_snapshot(stats->fd, link, &stats->snapshot);
+	if (error)
+		close(stats->fd);
+	return error;
+}
+
+void stats_close(const struct stats *stats)
+{
+	if (!stats->snapshot)
+		return;
+	munmap(stats->snapshot, SNAPSHOT_SIZE);
+	close(stats->fd);
+}
+
+static void add_rail(struct stats_snapshot *snapshot, uint32_t index, const struct channel *channel,
+		     const struct rail *rail)
+{
+	const struct vicqp_interface *interface;
+	struct stats_rail *entry;
+
+	if (index >= STATS_MAX_RAILS)
+		return;
+	entry = &snapshot->rails[index];
+	*entry = (struct stats_rail){ .peer = channel->peer,
+				      .peer_rank = channel->link->peers[channel->peer].rank,
+				      .peer_port = ntohs(channel_address(channel)->identity.port) };
+	memcpy(entry->peer_host, channel->host_name, sizeof(entry->peer_host));
+	if (!rail)
+		return;
+	entry->sent_bytes = rail->sent_bytes;
+	entry->received_bytes = rail->received_bytes;
+	entry->local = rail->path.local;
+	entry->remote = rail->path.remote;
+	entry->mtu = rail->mtu;
+	entry->number = rail->number;
+	entry->state = rail->is_dead ? STATS_DEAD : STATS_UP;
+	interface = rail_interface(rail);
+	if (interface)
+		memcpy(entry->interface, interface->name, sizeof(entry->interface));
+}
+
+void stats_refresh(const struct stats *stats, const struct link *link)
+{
+	struct stats_snapshot *snapshot = stats->snapshot;
+	uint32_t peers = 0, rails = 0;
+
+	if (!snapshot)
+		return;
+	__atomic_store_n(&snapshot->sequence, snapshot->sequence + 1, __ATOMIC_RELAXED);
+	__atomic_thread_fence(__ATOMIC_RELEASE);
+
+	snapshot->time = link->now;
+	snapshot->link = link->counters;
+	link->engine->ops->read_counters(link->engine, &snapshot->engine_counters);
+	list_for_each(node, &link->channels) {
+		const struct channel *channel = container_of(node, struct channel, all_node);
+
+		peers++;
+		if (!channel->rail_count)
+			add_rail(snapshot, rails++, channel, NULL);
+		channel_for_each_rail(rail, channel)
+			add_rail(snapshot, rails++, channel, rail);
+	}
+	snapshot->peer_count = peers;
+	snapshot->rail_count = rails;
+
+	__atomic_store_n(&snapshot->sequence, snapshot->sequence + 1, __ATOMIC_RELEASE);
+}
