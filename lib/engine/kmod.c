@@ -288,7 +288,7 @@ static void kmod_close(struct engine *engine)
 
 	munmap(self->indices, self->map_bytes);
 	close(self->device);
-	udp_close(&self->udp);
+	udp_destroy(&self->udp);
 	free(self);
 }
 
@@ -376,7 +376,7 @@ static int kmod_open(void *job, struct text *why)
 		error = explain_errno(why, "open");
 		goto free_self;
 	}
-	error = udp_open(&self->udp, why);
+	error = udp_init(&self->udp, why);
 	if (error)
 		goto close_device;
 	error = create_queue_pair(self, why);
@@ -386,7 +386,7 @@ static int kmod_open(void *job, struct text *why)
 	return 0;
 
 close_socket:
-	udp_close(&self->udp);
+	udp_destroy(&self->udp);
 close_device:
 	close(self->device);
 free_self:

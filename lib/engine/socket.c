@@ -140,7 +140,7 @@ static int send_parts(const struct socket_engine *self, const struct udp_target 
 		message.msg_control = control;
 		message.msg_controllen += CMSG_SPACE(2);
 	}
-	return udp_send(&self->udp, &message);
+	return udp_sendmsg(&self->udp, &message);
 }
 
 static int send_small(struct socket_engine *self, const struct burst *burst)
@@ -280,7 +280,7 @@ static void socket_close(struct engine *engine)
 {
 	struct socket_engine *self = to_socket(engine);
 
-	udp_close(&self->udp);
+	udp_destroy(&self->udp);
 	matched_peers_destroy(&self->peers);
 	hash_destroy(&self->by_source);
 	free(self->endpoints);
@@ -316,7 +316,7 @@ static int socket_open(void *job, struct text *why)
 		return -ENOMEM;
 	}
 	memset(self, 0, sizeof(*self));
-	error = udp_open(&self->udp, why);
+	error = udp_init(&self->udp, why);
 	if (error) {
 		free(self);
 		return error;

@@ -87,7 +87,7 @@ static int configure(struct udp_engine *udp)
 	return read_own_port(udp->socket, &udp->engine.port);
 }
 
-int udp_open(struct udp_engine *udp, struct text *why)
+int udp_init(struct udp_engine *udp, struct text *why)
 {
 	const int type = SOCK_DGRAM | SOCK_NONBLOCK | SOCK_CLOEXEC;
 	int error;
@@ -115,7 +115,7 @@ int udp_open(struct udp_engine *udp, struct text *why)
 	return 0;
 }
 
-void udp_close(struct udp_engine *udp)
+void udp_destroy(struct udp_engine *udp)
 {
 	netlink_close(&udp->netlink);
 	close(udp->socket);
@@ -158,7 +158,7 @@ void udp_make_target(const struct vicqp_path *path, struct udp_target *target)
 	}
 }
 
-int udp_send(const struct udp_engine *udp, const struct msghdr *message)
+int udp_sendmsg(const struct udp_engine *udp, const struct msghdr *message)
 {
 	/*
 	 * A send also fails, once, with any ICMP error that came for an earlier packet to anyone.
@@ -180,12 +180,13 @@ int udp_send_to(struct engine *engine, const struct vicqp_path *path, const void
 	struct udp_target target;
 
 	udp_make_target(path, &target);
-	return udp_send(to_udp(engine), &(struct msghdr){ .msg_name = &target.name,
-							  .msg_namelen = target.name_size,
-							  .msg_iov = &whole,
-							  .msg_iovlen = 1,
-							  .msg_control = target.control,
-							  .msg_controllen = target.control_size });
+	return udp_sendmsg(to_udp(engine),
+			   &(struct msghdr){ .msg_name = &target.name,
+					     .msg_namelen = target.name_size,
+					     .msg_iov = &whole,
+					     .msg_iovlen = 1,
+					     .msg_control = target.control,
+					     .msg_controllen = target.control_size });
 }
 
 void udp_note_fault(struct udp_engine *udp, uint32_t endpoint, int error)

@@ -45,12 +45,12 @@ static inline struct udp_engine *to_udp(struct engine *engine)
 	return container_of(engine, struct udp_engine, engine);
 }
 
-int udp_open(struct udp_engine *udp, struct text *why);
-void udp_close(struct udp_engine *udp);
+int udp_init(struct udp_engine *udp, struct text *why);
+void udp_destroy(struct udp_engine *udp);
 void udp_make_target(const struct vicqp_path *path, struct udp_target *target);
 void udp_read_name(const union udp_name *name, struct vicqp_ip *ip, __be16 *port,
 		   uint32_t *ifindex);
-int udp_send(const struct udp_engine *udp, const struct msghdr *message);
+int udp_sendmsg(const struct udp_engine *udp, const struct msghdr *message);
 COLD void udp_note_fault(struct udp_engine *udp, uint32_t endpoint, int error);
 
 /* Operations for struct engine_ops. */
