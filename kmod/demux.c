@@ -5,7 +5,6 @@
  */
 #include <linux/hash.h>
 #include <linux/udp.h>
-#include <net/inet_ecn.h>
 #include <net/route.h>
 
 #include "demux.h"
@@ -30,14 +29,14 @@ static bool matches(const struct vicqp_demux_entry *entry, const struct vicqp_de
 {
 	return entry->dst && entry->key.source == key->source && entry->key.port == key->port &&
 	       entry->key.destination == key->destination && entry->key.ifindex == key->ifindex &&
-	       entry->key.mark == key->mark && entry->key.tos == key->tos &&
+	       entry->key.mark == key->mark && entry->key.dscp == key->dscp &&
 	       time_before(jiffies, entry->expires) && dst_check(entry->dst, 0);
 }
 
 static noinline bool look_up(struct vicqp_demux_entry *entry, const struct vicqp_demux_key *key,
 			     struct sk_buff *skb)
 {
-	if (ip_route_input_noref(skb, key->destination, key->source, key->tos, skb->dev) ||
+	if (ip_route_input_noref(skb, key->destination, key->source, key->dscp, skb->dev) ||
 	    skb_rtable(skb)->rt_type != RTN_LOCAL || !dst_hold_safe(skb_dst(skb)))
 		return false;
 	dst_release(entry->dst);
@@ -60,7 +59,7 @@ bool vicqp_demux_route(struct vicqp_demux *demux, struct sk_buff *skb)
 		.ifindex = skb->dev->ifindex,
 		.mark = skb->mark,
 		.port = udp_hdr(skb)->source,
-		.tos = ip->tos & ~INET_ECN_MASK,
+		.dscp = inet_dsfield_to_dscp(ip->tos),
 	};
 	const u32 hash = (__force u32)key.source ^ (__force u32)key.port;
 	struct vicqp_demux_entry *entry = &demux->entries[hash_32(hash, VICQP_DEMUX_BITS)];

@@ -3,6 +3,7 @@
 #define _VICQP_DEMUX_H
 
 #include <linux/skbuff.h>
+#include <net/inet_dscp.h>
 
 #define VICQP_DEMUX_BITS 6
 
@@ -13,7 +14,7 @@ struct vicqp_demux_key {
 	int ifindex;
 	u32 mark;
 	__be16 port;
-	u8 tos;
+	dscp_t dscp;
 };
 
 struct vicqp_demux_entry {

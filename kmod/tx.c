@@ -218,8 +218,8 @@ static void append_references(struct sk_buff *skb, struct user_pages *user, u32 
 /* Sends as many packets as one skb has fragments for. */
 static int send_referenced_skb(struct burst *burst, struct user_pages *user)
 {
-	struct sk_buff *skb = alloc_skb(
-		burst->route->headroom + burst->header_size + burst->lead_size, GFP_KERNEL);
+	const u32 linear_size = burst->header_size + burst->lead_size;
+	struct sk_buff *skb = alloc_skb(burst->route->headroom + linear_size, GFP_KERNEL);
 	struct vicqp_pool *pool = &burst->qp->pool;
 	struct piece piece = next_piece(burst);
 	u32 count = 0, referenced = 0;
