@@ -61,7 +61,6 @@ struct channel {
 	int error; /* once set, the channel does nothing more */
 	bool is_heard; /* since the last liveness check */
 	bool is_warned;
-	bool was_connected;
 	bool has_left; /* the peer said goodbye */
 	bool wants_drain; /* set by the client, to have drained() called once */
 	uint8_t goodbyes_sent;

@@ -93,7 +93,6 @@ void rails_install(struct channel *channel, const struct rail_plan *plans, unsig
 	}
 	channel->match = match;
 	channel->rail_count = (uint8_t)count;
-	channel->was_connected = true;
 	choose_best(channel);
 }
 

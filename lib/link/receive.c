@@ -47,7 +47,8 @@ static void put_ack_aside(struct link *link, struct rail *rail, const struct wir
 {
 	uint32_t end = le32toh(header->ack_end);
 
-	if (!number_before(rail->acked_end, end))
+	/* Judged now: by the time that it is looked at, a number from the future may be in use. */
+	if (!number_before(rail->acked_end, end) || number_before(rail->next_number, end))
 		return;
 	link_settle(link);
 	rail->unsettled_ack = (struct number_range){ end - le16toh(header->ack_count), end };

@@ -321,9 +321,10 @@ int channel_write(struct channel *channel, const void *record, const void *body,
 
 	if (unlikely(!room))
 		return -ENOMEM;
-	if (likely(is_prompt && is_next && rail)) {
+	/* The end of the span could cut the record in two, which a direct write cannot follow. */
+	if (likely(is_prompt && is_next && rail &&
+		   stream->end - stream->acked.front <= WIRE_ORDERED_SPAN)) {
 		if (unlikely(total > rail->piece_size || total > rail_room(rail, 0) ||
-			     stream->end - stream->acked.front > WIRE_ORDERED_SPAN ||
 			     !send_one_packet(rail, start, record, body, size)))
 			send_directly(channel, &(struct direct_write){ start, record, body });
 		is_prompt = false;

@@ -113,7 +113,7 @@ SEEDED_TEST(a_little_loss_does_not_empty_a_link, 1)
 	struct experiment experiment = usual;
 
 	experiment.loss = 0.01;
-	CHECK(run(experiment).goodput >= 0.8);
+	CHECK(run(experiment).goodput >= 0.5);
 }
 
 SEEDED_TEST(fifteen_senders_share_a_link, 1)

@@ -136,4 +136,50 @@ SEEDED_TEST(idle_credit_counts_towards_the_limit, 10)
 	sim_finish();
 }
 
+static uint64_t hole;
+
+static bool keep_hole(struct packet *packet)
+{
+	const struct wire_header *header = (const void *)packet->bytes;
+
+	return packet->sender->number || (header->kind & PACKET_KIND_MASK) != PACKET_ORDERED ||
+	       le64toh(header->offset) != hole;
+}
+
+/* The bytes that may follow a lost packet run out, here at any point of a record. */
+SEEDED_TEST(a_write_may_straddle_the_end_of_the_ordered_span, 4)
+{
+	struct node *sender, *receiver;
+	const struct outstream *stream;
+	struct request *last;
+
+	sim_start();
+	sim.wire.rate = 100 * GIGABIT;
+	sim.mtu = 9000;
+	sender = node_add(host_add_plain());
+	receiver = node_add(host_add_plain());
+	message_pass(sender, receiver, draw_between(1, FREE_SIZE));
+	sim_run(MILLISECOND);
+	stream = &node_channel(sender, receiver)->out[STREAM_ORDERED];
+	hole = stream->end;
+	sim.filter = keep_hole;
+	message_send(sender, receiver, FLOOD_TAG, draw_between(1, FREE_SIZE));
+	while (stream->end + 64 * RECORD_SIZE < hole + WIRE_ORDERED_SPAN) {
+		for (int i = 0; i < 32; i++)
+			message_send(sender, receiver, FLOOD_TAG, 0);
+		SIM_AWAIT(stream->sent == stream->end, 10 * SECOND);
+	}
+	while (stream->end <= hole + WIRE_ORDERED_SPAN) {
+		sim_run(100 * MICROSECOND);
+		link_poll(&sender->port->link);
+		message_send(sender, receiver, FLOOD_TAG, 0);
+	}
+	sim.filter = NULL;
+	last = message_receive(receiver, sender, LAST_TAG, 8);
+	message_send(sender, receiver, LAST_TAG, 8);
+	SIM_AWAIT(last->done, 5 * SECOND);
+	message_check(last);
+	sim_finish();
+}
+
 TEST_HARNESS_MAIN

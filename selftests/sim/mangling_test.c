@@ -59,6 +59,7 @@ SEEDED_TEST(mangled_packets_harm_only_their_own_channel, 300)
 	for (unsigned int i = 0; i < ARRAY_SIZE(nodes); i++) {
 		struct host *host = host_add_plain();
 
+		nic_add(host, 1, "10.1.0.%u/24", i + 1);
 		nodes[i] = node_add(host);
 		nodes[i]->holds = draw_chance(0.6);
 		nodes[i]->wake_delay = draw_magnitude(7) * MICROSECOND;

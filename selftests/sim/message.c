@@ -153,8 +153,7 @@ struct stream *stream_start(struct node *from, struct node *to, uint64_t size)
 
 uint64_t stream_bytes(const struct stream *stream)
 {
-	const struct channel *channel =
-		stream->to->port->link.peers[node_peer(stream->to, stream->from)].channel;
+	const struct channel *channel = node_channel(stream->to, stream->from);
 
 	return channel->in[STREAM_ORDERED].received.front + channel->in[STREAM_BULK].received.front;
 }

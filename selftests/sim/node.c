@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* A process: it polls for a while after anything happens, and then leaves its port to the deputy.
  */
+#include <stdio.h>
+
 #include "sim.h"
 
 #define FIRST_UDP_PORT 40000
@@ -14,7 +16,8 @@
 struct node *node_add(struct host *host)
 {
 	struct node *node = sim_allocate(sizeof(*node));
-	struct link_options options = { .identity.version = WIRE_VERSION };
+	char host_name[16];
+	struct link_options options = { .identity.version = WIRE_VERSION, .host_name = host_name };
 	const uint64_t id = draw();
 	uint16_t siblings = 0;
 
@@ -29,6 +32,7 @@ struct node *node_add(struct host *host)
 			       .wake_at = NEVER };
 	list_append(&host->nodes, &node->host_node);
 	node->engine = sim_engine_open(node);
+	snprintf(host_name, sizeof(host_name), "node%u", host->number);
 	options.engine = node->engine;
 	options.rank = node->rank;
 	memcpy(options.identity.host, &host->number, sizeof(host->number));
@@ -45,6 +49,13 @@ uint32_t node_peer(struct node *node, const struct node *other)
 
 	CHECK(!port_add_peer(node->port, other->address, other->rank, &peer));
 	return peer;
+}
+
+struct channel *node_channel(struct node *node, const struct node *other)
+{
+	uint32_t peer = node_peer(node, other);
+
+	return node->port->link.peers[peer].channel;
 }
 
 static void end(struct node *node, enum node_state state)

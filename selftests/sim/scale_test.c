@@ -62,7 +62,9 @@ SEEDED_TEST(a_hub_and_a_ring_work_and_an_idle_peer_costs_2_kib, 1)
 	CHECK(!*reports_captured());
 	CHECK(list_empty(&hub->port->link.timed));
 
-	/* All that the hub has is counted, its pools and its engine too. */
+	/* Spare buffers are bounded, and shared. All else that the hub has is counted. */
+	for (size_t i = 0; i < CHUNK_CLASSES; i++)
+		pool_destroy(&hub->port->link.chunks[i]);
 	heap = heap_in_use();
 	node_kill(hub);
 	heap -= heap_in_use();

@@ -92,7 +92,10 @@ void sim_start(void)
 		.wire = { .rate = 10 * GIGABIT, .delay = 5 * MICROSECOND, .queue_limit = MIB },
 		.mtu = 1500,
 		.capacity = 3 * MIB / 2,
-		.settings = { .timeout = 120 * SECOND, .unexpected_limit = 64 * MIB },
+		.settings = { .if_include = "",
+			      .if_exclude = "",
+			      .timeout = 120 * SECOND,
+			      .unexpected_limit = 64 * MIB },
 	};
 }
 

@@ -160,6 +160,8 @@ void sim_engine_overwrite(struct engine *engine, const void *buffer, size_t size
 struct node *node_add(struct host *host);
 /* The number by which @node knows @other. */
 uint32_t node_peer(struct node *node, const struct node *other);
+/* NULL until they have talked. */
+struct channel *node_channel(struct node *node, const struct node *other);
 /* Has the node run by @time. */
 void node_wake(struct node *node, uint64_t time);
 /* The program makes no call for @duration, and the background thread stands in. */
