@@ -45,7 +45,14 @@ BENCHMARKS := $(patsubst %.c,$(BUILD)/%,$(wildcard bench/*.c))
 $(BENCHMARKS): $(BUILD)/%: $(BUILD)/obj/%.o
 	$(call link,$(call libs,ompi-c))
 
+# The same benchmark over the library's own calls.
+$(BUILD)/obj/bench/msg-api.o: bench/msg.c bench/pair.h $(FLAGS_FILE)
+	$(call compile,-DOVER_API)
+
+$(BUILD)/bench/msg-api: $(BUILD)/obj/bench/msg-api.o $(LIBRARY)
+	$(call link,$(call rpath,../lib))
+
 .PHONY: examples tests benchmarks
 examples: $(EXAMPLES)
 tests: $(TEST_PROGRAMS)
-benchmarks: $(BENCHMARKS)
+benchmarks: $(BENCHMARKS) $(BUILD)/bench/msg-api

@@ -43,10 +43,14 @@ endif
 $(FLAGS_FILE):
 	$(shell mkdir -p $(@D))$(file >$@,$(FLAGS))
 
-$(BUILD)/obj/%.o: %.c $(FLAGS_FILE)
+define compile
 	$(call say,CC,$<)
 	@mkdir -p $(@D)
-	$(Q)$(CC) $(call source_flags,$<) $(CODE_FLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
+	$(Q)$(CC) $(call source_flags,$<) $(CODE_FLAGS) $(CFLAGS) $1 -MMD -MP -c -o $@ $<
+endef
+
+$(BUILD)/obj/%.o: %.c $(FLAGS_FILE)
+	$(call compile)
 
 CORE := $(call objects,lib/base lib/engine lib/link lib/msg) $(BUILD)/obj/kmod/match.o
 CORE_LIBS = $(call libs,libmnl)

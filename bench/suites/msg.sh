@@ -1,30 +1,14 @@
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 # shellcheck shell=bash
-# Messages between two hosts through Open MPI: vicqp against five other transports.
+# Latency, message rate and bandwidth between two hosts.
 
-# shellcheck disable=SC2034 # for bench/run
-SUITE_PEERS='btl ucx net rxm rxd'
+. bench/pair.sh
 
 suite_cases() {
-	local where latency_target mtu size
-
-	for where in guest native; do
-		latency_target=1
-		[[ $where == native ]] || latency_target=2
-		for size in 8 256; do echo "$where/mtu1500/latency:$size us lower $latency_target"; done
-		for size in 8 256; do echo "$where/mtu1500/rate:$size kmsg/s higher 1"; done
-		for mtu in 1500 9000; do
-			for size in 1M 8M; do echo "$where/mtu$mtu/bandwidth:$size MB/s higher 0.7"; done
-		done
+	for setup in mtu1500 api1500; do
+		pair_cases $setup latency 2.2 1.15 8 256
+		pair_cases $setup rate 5 5 8 256
+		pair_cases $setup bandwidth 1.1 1 1M 8M
 	done
-}
-
-suite_measure() {
-	local contender=$1 setup=$2 names=("${@:3}") engine=socket
-
-	# Forcing the engine that is the default there keeps a figure from landing in the wrong row.
-	[[ ${names[0]} == native/* ]] || engine=kmod
-	VICQP_ENGINE=$engine MTU=${setup#mtu} timeout -k 2 $((30 + 10 * ${#names[@]})) \
-		selftests/cluster/hosts 2 bench/launch "$contender" "$VICQP_BUILD/bench/msg" "${names[@]##*/}" |
-		awk -v prefix="${names[0]%/*}/" '{ print | "cat >&2" } NF == 3 && $1 ~ /^[a-z]+:/ { print prefix $1, $2 }'
+	pair_cases mtu9000 bandwidth 1.5 1.1 1M 8M
 }
