@@ -156,6 +156,7 @@ struct rail *rails_choose(struct channel *channel, uint64_t unsent, uint64_t *si
 	if (!chosen || (chosen_share < SMALLEST_SHARE && chosen_share < largest_share))
 		return rates > 0 && channel->in_flight ? NULL : channel->best;
 	if (chosen_share + SMALLEST_SHARE < (double)*size)
-		*size = ((uint64_t)chosen_share / chosen->piece_size + 1) * chosen->piece_size;
+		*size = min_u64(*size, ((uint64_t)chosen_share / chosen->piece_size + 1) *
+					       chosen->piece_size);
 	return chosen;
 }

@@ -204,6 +204,7 @@ static bool tend_receive(struct actor *self, struct receive *receive)
 		receive->cancel_at = sim.now + 20 * MILLISECOND;
 		/* A wait for one peer is sometimes kept up, so that its silence is noticed. */
 		if (receive->wanted.peer == ANY_PEER || receive->serial % 2 ||
+		    actor_of(self, receive->wanted.peer)->node->state == NODE_CLOSING ||
 		    !can_match(self, receive))
 			CHECK_THAT(port_cancel(self->node->port, request), ==, !receive->plan);
 	}

@@ -110,4 +110,13 @@ SEEDED_TEST(across_partitions_that_heal, 60)
 	run((struct program_options){ .may_lose_goodbyes = true });
 }
 
+SEEDED_TEST(on_several_rails_that_come_and_go, 100)
+{
+	draw_network(true);
+	draw_nodes(true, (unsigned int)draw_between(2, 3));
+	plan_outages();
+	run((struct program_options){ .has_departures = draw_chance(0.3),
+				      .may_lose_goodbyes = true });
+}
+
 TEST_HARNESS_MAIN
