@@ -57,9 +57,16 @@ threads_passes() {
 	own_program_passes threads
 }
 
+# NetPIPE stops early once a message has taken a second, as it may on a loaded machine.
 netpipe_passes() {
-	over_vicqp NPopenmpi -i -n 5 -u 1048577 -o np.out &&
-		(($(grep -c 'Integrity check passed' output) >= 35)) && ! grep -qi 'failed' output
+	local reached=0 top=1048576
+
+	while ((reached < top)); do
+		over_vicqp NPopenmpi -i -n 5 -l $((reached + 1)) -u $((top * 3 / 2 - 1)) -o np.out &&
+			! grep -qi failed output || return
+		reached=$(awk '/Integrity check passed/ { size = $2 } END { print size; exit !size }' output) ||
+			return
+	done
 }
 
 hpcc_passes() {
