@@ -1,10 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-/* Acting on packets that could not be sent, and on ICMP errors. */
+/* Acting on packets that could not be sent, on ICMP errors, and on paths that have narrowed. */
 #include <errno.h>
 
 #include "link/internal.h"
 
 #define FAULTS_PER_TICK 64
+#define CHECKS_OF_A_BLACK_HOLE 10
 
 static struct rail *rail_by_endpoint(const struct link *link, uint32_t endpoint)
 {
@@ -27,6 +28,47 @@ static void shrink_packets(struct rail *rail)
 
 	if (!engine->ops->route(engine, &rail->path, &route) && route.mtu < rail->mtu)
 		rail_set_mtu(rail, route.mtu);
+}
+
+static COLD void step_down_mtu(struct channel *channel)
+{
+	static const uint32_t steps[] = { 1500, 1280, 576, SMALLEST_MTU };
+	uint32_t mtu = 0, step = 0;
+	struct text peer;
+
+	channel_for_each_rail(rail, channel)
+		mtu = max_u32(mtu, rail->mtu);
+	if (mtu <= SMALLEST_MTU)
+		return;
+	while (steps[step] >= mtu)
+		step++;
+	channel_for_each_rail(rail, channel)
+		rail_set_mtu(rail, min_u32(rail->mtu, steps[step]));
+	if (channel->link->has_warned_of_mtu)
+		return;
+	channel->link->has_warned_of_mtu = true;
+	text_init(&peer);
+	channel_describe(channel, &peer);
+	report(channel->link->rank,
+	       "the path to %s no longer passes %u-byte packets, so it runs at a smaller size; check the MTU of the switches and of both hosts",
+	       peer.bytes, mtu);
+}
+
+void channel_check_black_hole(struct channel *channel)
+{
+	uint64_t acked =
+		channel->out[STREAM_ORDERED].acked.front + channel->out[STREAM_BULK].acked.front;
+
+	if (acked != channel->acked_checked || channel_is_all_acked(channel))
+		channel->stuck_checks = 0;
+	else
+		channel->stuck_checks += channel->answers != channel->answers_checked;
+	channel->acked_checked = acked;
+	channel->answers_checked = channel->answers;
+	if (channel->stuck_checks == CHECKS_OF_A_BLACK_HOLE) {
+		channel->stuck_checks = 0;
+		step_down_mtu(channel);
+	}
 }
 
 static void rail_fault(struct rail *rail, int error, bool is_from_peer)

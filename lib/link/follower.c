@@ -114,7 +114,8 @@ static void take_rails(struct channel *channel, const struct control *control)
 		channel->rails_generation = le32toh(list->generation);
 		handshake_free(channel);
 	}
-	channel_send_control(channel, &control->source, PACKET_RAILS_TAKEN, list, head);
+	channel_send_control(channel, rails_path_back(channel, &control->source),
+			     PACKET_RAILS_TAKEN, list, head);
 }
 
 static COLD void take_failure(struct channel *channel, const struct control *control)

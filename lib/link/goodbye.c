@@ -30,7 +30,9 @@ void goodbye_receive(struct link *link, const struct control *control, struct ch
 		link->counters.dropped_malformed++;
 		return;
 	}
-	control_send(link, &control->parties.from, &control->source, PACKET_FAREWELL, NULL, 0, 0);
+	control_send(link, &control->parties.from,
+		     channel ? rails_path_back(channel, &control->source) : &control->source,
+		     PACKET_FAREWELL, NULL, 0, 0);
 	if (!channel || channel->error)
 		return;
 	channel->has_left = true;

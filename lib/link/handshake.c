@@ -55,12 +55,33 @@ static bool is_follower(const struct channel *channel)
 	return !channel_is_local(channel) && !channel_is_leader(channel);
 }
 
+/* 1 + the index of one of our addresses, or 0. */
+static uint8_t origin_of(const struct link *link, const struct vicqp_ip *ip)
+{
+	for (uint32_t i = 0; i < link->interface_count; i++) {
+		if (ip_equal(&link->interfaces[i].address, ip))
+			return (uint8_t)(i + 1);
+	}
+	return 0;
+}
+
+static void set_origin(const struct link *link, struct vicqp_path *path, uint32_t origin,
+		       bool is_pinned)
+{
+	if (origin && origin <= link->interface_count)
+		*path = vicqp_match_path(&link->interfaces[origin - 1], &path->remote, path->port,
+					 is_pinned ? 0 : VICQP_MATCH_UNPINNED);
+}
+
 static int send_hello(struct channel *channel, const struct vicqp_path *path)
 {
 	const struct handshake *handshake = channel->handshake;
-	struct wire_hello hello = { .called = path->remote };
+	struct wire_hello hello = { .called = path->remote,
+				    .origin = origin_of(channel->link, &path->local) };
 	int result;
 
+	if (hello.origin && path->ifindex)
+		hello.flags |= HELLO_PINNED;
 	if (handshake->rounds >= ROUNDS_OF_LARGE_HELLOS)
 		hello.flags |= HELLO_SMALL;
 	if (!leader_knows_all(handshake->pairing))
@@ -73,14 +94,19 @@ static void send_welcome(struct channel *channel, const struct control *control)
 {
 	const struct wire_hello *hello = control->body;
 	struct wire_hello welcome = { .called = hello->called,
-				      .flags = hello->flags & HELLO_SMALL };
+				      .flags = hello->flags & (HELLO_SMALL | HELLO_PINNED),
+				      .origin = hello->origin };
+	const struct vicqp_ip called = hello->called;
+	struct vicqp_path path = control->source;
 	bool has_list = is_follower(channel) && (hello->flags & HELLO_WANTS_LIST);
 	uint32_t first = 0;
 	int count;
 
+	if (hello->origin)
+		set_origin(channel->link, &path, origin_of(channel->link, &called),
+			   hello->flags & HELLO_PINNED);
 	do {
-		count = send_greeting(channel, &control->source, PACKET_WELCOME, &welcome, first,
-				      has_list);
+		count = send_greeting(channel, &path, PACKET_WELCOME, &welcome, first, has_list);
 		first += (uint32_t)count;
 	} while (count > 0 && first < channel->link->interface_count);
 }
@@ -100,6 +126,48 @@ static bool next_path(const struct link *link, const struct vicqp_ip *ip, __be16
 			return true;
 	}
 	return false;
+}
+
+static bool is_on_subnet(const struct vicqp_interface *interface, const struct vicqp_ip *ip)
+{
+	struct vicqp_interface other = *interface;
+
+	other.address = *ip;
+	return vicqp_match_same_subnet(interface, &other);
+}
+
+static bool is_on_our_subnet(const struct link *link, const struct vicqp_ip *ip)
+{
+	for (uint32_t i = 0; i < link->interface_count; i++) {
+		if (is_on_subnet(&link->interfaces[i], ip))
+			return true;
+	}
+	return false;
+}
+
+/*
+ * Routing may choose a device that leads nowhere, or a source that the peer cannot answer. So each
+ * later round also calls from one of our addresses, in turn.
+ */
+static void send_hellos_from_next_origin(struct channel *channel, struct vicqp_path path)
+{
+	uint32_t rounds = channel->handshake->rounds, index;
+	struct link *link = channel->link;
+	struct route route;
+
+	if (rounds < ROUNDS_OF_LARGE_HELLOS || link->interface_count < 2 ||
+	    channel_is_local(channel) || ip_is_link_local(&path.remote))
+		return;
+	index = channel->handshake->origins_tried % link->interface_count;
+	for (int is_pinned = 0; is_pinned < 2; is_pinned++) {
+		/* Through a router, a neighbour's address could be some other machine's. */
+		if (is_pinned && !is_on_subnet(&link->interfaces[index], &path.remote) &&
+		    is_on_our_subnet(link, &path.remote))
+			return;
+		set_origin(link, &path, index + 1, is_pinned);
+		if (!link->engine->ops->route(link->engine, &path, &route))
+			send_hello(channel, &path);
+	}
 }
 
 static void send_hellos(struct channel *channel)
@@ -129,8 +197,10 @@ static void send_hellos(struct channel *channel)
 				error = send_hello(channel, &path);
 			if (error || candidate->error != -ECONNREFUSED)
 				candidate->error = error;
+			send_hellos_from_next_origin(channel, path);
 		}
 	}
+	handshake->origins_tried += handshake->rounds >= ROUNDS_OF_LARGE_HELLOS;
 }
 
 static int create(struct channel *channel)
@@ -193,6 +263,13 @@ static const char *explain(int error)
 	return error ? strerror(-error) : "no answer";
 }
 
+static bool address_omits_some(const struct link *link)
+{
+	struct vicqp_ip ips[MAX_CANDIDATES];
+
+	return address_candidates(&link->address, ips) < link->interface_count;
+}
+
 static COLD void give_up_unanswered(struct channel *channel)
 {
 	const struct handshake *handshake = channel->handshake;
@@ -216,6 +293,10 @@ static COLD void give_up_unanswered(struct channel *channel)
 	}
 	if (!handshake->candidate_count)
 		text_add(&reasons, "its host has no usable interface but loopback");
+	else if (address_omits_some(link))
+		text_add(
+			&reasons,
+			"; only the likeliest addresses were tried, so name the right interface in VICQP_IF_INCLUDE");
 	handshake_fail(channel, reasons.bytes);
 }
 
@@ -264,18 +345,6 @@ uint64_t handshake_tick(struct channel *channel)
 	handshake->waited += interval;
 	handshake->next_round = now + interval;
 	return handshake->next_round;
-}
-
-static bool is_on_our_subnet(const struct link *link, const struct vicqp_ip *ip)
-{
-	for (uint32_t i = 0; i < link->interface_count; i++) {
-		struct vicqp_interface other = link->interfaces[i];
-
-		other.address = *ip;
-		if (vicqp_match_same_subnet(&link->interfaces[i], &other))
-			return true;
-	}
-	return false;
 }
 
 void handshake_fault(struct channel *channel, const struct fault *fault)
@@ -366,6 +435,7 @@ static void receive_greeting(struct link *link, const struct control *control)
 		handshake->has_contact = true;
 		handshake->contact = control->source;
 		handshake->contact.remote = hello->called;
+		set_origin(link, &handshake->contact, hello->origin, hello->flags & HELLO_PINNED);
 	}
 	if (channel_is_local(channel))
 		connect_loopback(channel, &control->source);
@@ -407,10 +477,7 @@ static void knock(struct link *link, const struct wire_address *address)
 
 void handshake_knock(struct link *link)
 {
-	struct vicqp_ip ips[MAX_CANDIDATES];
-
-	if (address_candidates(&link->address, ips) == link->interface_count ||
-	    link->now < link->next_knock)
+	if (!address_omits_some(link) || link->now < link->next_knock)
 		return;
 	for (unsigned int knocks = 0; knocks < KNOCKS_PER_CHECK;) {
 		const struct peer *peer;

@@ -20,6 +20,7 @@ struct handshake {
 	uint64_t next_round;
 	uint64_t waited; /* with no rail, not counting time spent stopped */
 	uint32_t rounds;
+	uint32_t origins_tried;
 	bool is_heard; /* since the last round */
 	bool has_contact;
 	struct vicqp_path contact; /* a hello sent this way was answered */

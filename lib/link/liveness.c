@@ -32,6 +32,7 @@ static void check_channel(struct channel *channel, uint64_t elapsed)
 			  !list_empty(&channel->in[STREAM_BULK].transfers);
 	uint64_t ping_period = PING_PERIOD, warn_after = WARN_AFTER, before = channel->silence;
 
+	channel_check_black_hole(channel);
 	/* While the peer is there to answer, dead rails are asked whether they are back. */
 	channel_for_each_rail(rail, channel) {
 		if (rail->is_dead && channel->is_heard)

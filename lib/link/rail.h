@@ -102,6 +102,9 @@ void rails_install(struct channel *channel, const struct rail_plan *plans, unsig
 void rails_destroy(struct channel *channel);
 /* For measurements: from now on its channel sends on @rail alone, whenever that is alive. */
 void rail_confine(struct rail *rail);
+/* How to answer @source: by the rail that leads there, if there is one, rather than by routing. */
+const struct vicqp_path *rails_path_back(const struct channel *channel,
+					 const struct vicqp_path *source);
 COLD void rail_set_dead(struct rail *rail, bool is_dead);
 /* The rail for the next @size of @unsent bulk bytes, or NULL to wait. It may lower @size. */
 struct rail *rails_choose(struct channel *channel, uint64_t unsent, uint64_t *size);

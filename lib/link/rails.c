@@ -114,6 +114,17 @@ void rail_confine(struct rail *rail)
 	choose_best(rail->channel);
 }
 
+const struct vicqp_path *rails_path_back(const struct channel *channel,
+					 const struct vicqp_path *source)
+{
+	channel_for_each_rail(rail, channel) {
+		if (ip_equal(&rail->path.remote, &source->remote) &&
+		    !ip_is_link_local(&source->remote))
+			return &rail->path;
+	}
+	return source;
+}
+
 void rail_set_dead(struct rail *rail, bool is_dead)
 {
 	rail->is_dead = is_dead;

@@ -92,6 +92,7 @@ struct wire_interface {
 
 #define HELLO_WANTS_LIST 0x01
 #define HELLO_SMALL 0x02 /* one interface to a packet */
+#define HELLO_PINNED 0x04 /* sent by the device of its source address, as its welcome must be */
 #define WIRE_HELLO_INTERFACES 24
 
 /* A hello or a welcome. Only a follower lists interfaces, and only as many as there are. */
@@ -103,7 +104,8 @@ struct wire_hello {
 	uint8_t flags;
 	uint8_t interface_total;
 	uint8_t interface_first;
-	uint8_t reserved;
+	uint8_t origin; /* 0 if routing chose the hello's source, else 1 + its index at the sender
+			 */
 	struct wire_interface interfaces[WIRE_HELLO_INTERFACES];
 } __attribute__((packed));
 
