@@ -28,7 +28,7 @@ function report(name,    i, key, value, best, mark, lead) {
 		value[i] = median(key)
 		mark = samples[key] && samples[key] < rounds ? "*" : " "
 		incomplete += mark == "*"
-		printf " %7s%s", value[i] ? figure(value[i]) : "failed", mark
+		printf " %7s%s", value[i] ? figure(value[i]) : key in absent ? "-" : "failed", mark
 		if (i > 1 && value[i] && (!best || ratio(name, value[i], value[best]) > 1))
 			best = i
 	}
@@ -54,6 +54,7 @@ FILENAME == ARGV[1] {
 	next
 }
 
+$3 == "-" { absent[$1, $2] }
 { sample[$1, $2, ++samples[$1, $2]] = $3 + 0 }
 
 END {
