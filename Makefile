@@ -44,7 +44,7 @@ KERNEL_PACKAGES := gcc-12 libelf1 kmod xz-utils
 CLUSTER_PACKAGES := $(RUN_PACKAGES) $(KERNEL_PACKAGES) libopenmpi-dev qemu-system-x86 \
 	busybox-static cpio iproute2 ethtool
 CHECK_PACKAGES := $(CLUSTER_PACKAGES) netbase nftables netpipe-openmpi hpcc lammps \
-	lammps-examples python3-mpi4py
+	lammps-examples python3-mpi4py jq
 LINT_PACKAGES := $(BUILD_PACKAGES) $(KERNEL_PACKAGES) libopenmpi-dev clang-format clang-tidy \
 	sparse shellcheck perl
 BENCH_PACKAGES := $(CLUSTER_PACKAGES) gnuplot-nox nftables

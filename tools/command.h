@@ -14,6 +14,7 @@ struct command {
 	int (*run)(int argc, char **argv);
 };
 
-extern const struct command exec_command;
+extern const struct command devices_command, exec_command, match_command, ping_command,
+	stat_command;
 
 #endif

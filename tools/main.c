@@ -1,14 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <vicqp/version.h>
 
 #include "base/report.h"
-#include "tools/command.h"
+#include "tools/options.h"
+#include "tools/output.h"
 
 static const struct command *const commands[] = {
-	&exec_command,
+	&exec_command, &devices_command, &match_command, &ping_command, &stat_command,
 };
 
 static bool asks_for_help(const char *argument)
@@ -29,10 +31,17 @@ static void print_usage(FILE *stream)
 
 static int run(const struct command *command, int argc, char **argv)
 {
-	if (argc < 2 || !asks_for_help(argv[1]))
-		return command->run(argc, argv);
-	printf("usage: vicqp %s %s\n\n%s", command->name, command->arguments, command->description);
-	return EXIT_SUCCESS;
+	int status = EXIT_SUCCESS;
+
+	output_init();
+	if (argc > 1 && asks_for_help(argv[1]))
+		print_help(command);
+	else
+		status = command->run(argc, argv);
+	if (!fflush(stdout) && !ferror(stdout))
+		return status;
+	report(NO_RANK, "cannot write the output: %s", strerror(errno));
+	return EXIT_FAILURE;
 }
 
 int main(int argc, char **argv)

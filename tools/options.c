@@ -1,0 +1,62 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "tools/options.h"
+
+#include <getopt.h>
+#include <stdlib.h>
+
+#include "base/clock.h"
+#include "base/parse.h"
+#include "base/report.h"
+#include "tools/output.h"
+
+#define LONGEST_DURATION (3600 * SECOND)
+
+void print_help(const struct command *command)
+{
+	printf("usage: vicqp %s %s\n\n%s", command->name, command->arguments, command->description);
+}
+
+static void take_option(const struct command_option *option, const char *value)
+{
+	if (option->flag) {
+		*option->flag = true;
+	} else if (parse_duration(value, option->duration) ||
+		   *option->duration > LONGEST_DURATION) {
+		report(NO_RANK,
+		       "--%s takes a duration of up to an hour, such as 2 or 500ms, not \"%.200s\"",
+		       option->name, value);
+		exit(EXIT_USAGE);
+	}
+}
+
+static _Noreturn void refuse(const struct command *command, const char *fault, const char *word)
+{
+	report(NO_RANK, "%s %s \"%.200s\"; see vicqp %s --help", command->name, fault, word,
+	       command->name);
+	exit(EXIT_USAGE);
+}
+
+void parse_options(const struct command *command, int argc, char **argv,
+		   const struct command_option *options, size_t count)
+{
+	struct option *table = allocate(count + 2, sizeof(*table));
+	int found, index;
+
+	for (size_t i = 0; i < count; i++)
+		table[i] = (struct option){ .name = options[i].name, .has_arg = !options[i].flag };
+	table[count] = (struct option){ .name = "help", .val = 'h' };
+	for (int at = optind; (found = getopt_long(argc, argv, "+:h", table, &index)) != -1;
+	     at = optind) {
+		if (found == 'h') {
+			print_help(command);
+			exit(EXIT_SUCCESS);
+		}
+		if (found)
+			refuse(command, found == ':' ? "needs a value after" : "has no option",
+			       argv[at]);
+		take_option(&options[index], optarg);
+	}
+	free(table);
+	if (optind < argc)
+		refuse(command, "takes no argument such as", argv[optind]);
+}

@@ -1,0 +1,20 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+#ifndef VICQP_TOOLS_OPTIONS_H
+#define VICQP_TOOLS_OPTIONS_H
+
+#include "base/compiler.h"
+#include "tools/command.h"
+
+/* --NAME sets @flag, or else --NAME DURATION sets @duration. */
+struct command_option {
+	const char *name;
+	bool *flag;
+	uint64_t *duration;
+};
+
+void print_help(const struct command *command);
+/* Ends the command after --help or a mistake. */
+void parse_options(const struct command *command, int argc, char **argv,
+		   const struct command_option *options, size_t count);
+
+#endif
