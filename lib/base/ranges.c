@@ -55,6 +55,13 @@ bool ranges_contain(const struct ranges *ranges, uint64_t start, uint64_t end)
 	return at < ranges->count && ranges->items[at].start <= start;
 }
 
+bool ranges_overlap(const struct ranges *ranges, uint64_t start, uint64_t end)
+{
+	uint32_t at = find(ranges, start + 1);
+
+	return at < ranges->count && ranges->items[at].start < end;
+}
+
 void ranges_remove_below(struct ranges *ranges, uint64_t limit)
 {
 	uint32_t first = find(ranges, limit + 1);

@@ -18,6 +18,7 @@ struct ranges {
 
 int ranges_add(struct ranges *ranges, uint64_t start, uint64_t end);
 bool ranges_contain(const struct ranges *ranges, uint64_t start, uint64_t end);
+bool ranges_overlap(const struct ranges *ranges, uint64_t start, uint64_t end);
 void ranges_remove_below(struct ranges *ranges, uint64_t limit);
 void ranges_clear(struct ranges *ranges);
 

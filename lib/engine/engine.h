@@ -110,6 +110,15 @@ struct engine {
 	__be16 port;
 	bool has_more; /* another receive() is likely to give something */
 	bool has_faults; /* a hint; ICMP errors come without it */
+	bool will_sleep; /* set by the caller: once has_more is false, it waits on the descriptors
+			  */
+	/*
+	 * Set by the caller, if at all. Given a held arrival of which only the lead is there, it
+	 * says where the bodies should all go, in memory that may be overwritten even if they do
+	 * not.
+	 */
+	void *(*guess_place)(void *caller, const struct arrival *arrival);
+	void *caller;
 	int arrival_fd; /* polls readable */
 	int fault_fd; /* polls with an error */
 };

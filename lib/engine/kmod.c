@@ -196,6 +196,7 @@ static unsigned int kmod_receive(struct engine *engine, struct arrival *arrivals
 
 	if (tail != self->completion_head)
 		return take_completions(self, tail, arrivals);
+	engine->has_more = false;
 	/* Fetching packets from the NIC ourselves takes its interrupt out of the latency. */
 	if ((__atomic_load_n(&self->indices->flags, __ATOMIC_RELAXED) & VICQP_RING_CAN_BUSY_POLL) &&
 	    ++self->empty_polls % EMPTY_POLLS_PER_BUSY_POLL == 0)

@@ -13,6 +13,7 @@
 
 /* The kernel grants no more than net.core.rmem_max and wmem_max. */
 #define SOCKET_BUFFER_WANTED (4 << 20)
+#define SOCKET_TYPE (SOCK_DGRAM | SOCK_NONBLOCK | SOCK_CLOEXEC)
 
 static const struct socket_option {
 	int level;
@@ -69,19 +70,57 @@ static int read_own_port(int socket, __be16 *port)
 	return 0;
 }
 
+static int set_options(int socket, int family)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(options); i++) {
+		if (options[i].level == SOL_IPV6 && family != AF_INET6)
+			continue;
+		if (setsockopt(socket, options[i].level, options[i].name, &options[i].value,
+			       sizeof(options[i].value)))
+			return -1;
+	}
+	return 0;
+}
+
+static int share_port(int socket, int is_shared)
+{
+	return setsockopt(socket, SOL_SOCKET, SO_REUSEPORT, &is_shared, sizeof(is_shared));
+}
+
+int udp_connect(const struct udp_engine *udp, const struct vicqp_path *path)
+{
+	const struct vicqp_path own = { .remote = path->local,
+					.ifindex = path->ifindex,
+					.port = udp->engine.port };
+	union udp_name local, remote;
+	socklen_t size = make_name(path, &remote);
+	int connected, result;
+
+	if (make_name(&own, &local) != size || ip_is_unset(&path->local))
+		return -EINVAL;
+	connected = socket(remote.any.sa_family, SOCKET_TYPE, 0);
+	if (connected < 0)
+		return -errno;
+	result = connected;
+	/* The port is open to this user's other sockets only for the moment of binding. */
+	if (set_options(connected, remote.any.sa_family) ||
+	    (path->ifindex && setsockopt(connected, SOL_SOCKET, SO_BINDTOIFINDEX, &path->ifindex,
+					 sizeof(path->ifindex))) ||
+	    share_port(connected, 1) || share_port(udp->socket, 1) ||
+	    bind(connected, &local.any, size) || connect(connected, &remote.any, size)) {
+		result = -errno;
+		close(connected);
+	}
+	share_port(udp->socket, 0);
+	return result;
+}
+
 static int configure(struct udp_engine *udp)
 {
 	union udp_name any = { .v6.sin6_family = (sa_family_t)udp->family };
 	socklen_t size = sizeof(udp->receive_buffer);
 
-	for (size_t i = 0; i < ARRAY_SIZE(options); i++) {
-		if (options[i].level == SOL_IPV6 && udp->family != AF_INET6)
-			continue;
-		if (setsockopt(udp->socket, options[i].level, options[i].name, &options[i].value,
-			       sizeof(options[i].value)))
-			return -errno;
-	}
-	if (bind(udp->socket, &any.any, sizeof(any)) ||
+	if (set_options(udp->socket, udp->family) || bind(udp->socket, &any.any, sizeof(any)) ||
 	    getsockopt(udp->socket, SOL_SOCKET, SO_RCVBUF, &udp->receive_buffer, &size))
 		return -errno;
 	return read_own_port(udp->socket, &udp->engine.port);
@@ -89,14 +128,13 @@ static int configure(struct udp_engine *udp)
 
 int udp_init(struct udp_engine *udp, struct text *why)
 {
-	const int type = SOCK_DGRAM | SOCK_NONBLOCK | SOCK_CLOEXEC;
 	int error;
 
 	udp->family = AF_INET6;
-	udp->socket = socket(udp->family, type, 0);
+	udp->socket = socket(udp->family, SOCKET_TYPE, 0);
 	if (udp->socket < 0 && errno == EAFNOSUPPORT) {
 		udp->family = AF_INET;
-		udp->socket = socket(udp->family, type, 0);
+		udp->socket = socket(udp->family, SOCKET_TYPE, 0);
 	}
 	error = udp->socket < 0 ? -errno : configure(udp);
 	if (error) {

@@ -198,6 +198,24 @@ bool instream_take_bulk(struct channel *channel, uint64_t offset, struct piece *
 	return true;
 }
 
+void *instream_vacancy(const struct channel *channel, uint64_t offset, uint32_t size)
+{
+	const struct instream *stream = &channel->in[STREAM_BULK];
+
+	if (offset < stream->received.front ||
+	    ranges_overlap(&stream->received.ahead, offset, offset + size))
+		return NULL;
+	list_for_each(node, &stream->transfers) {
+		const struct transfer *transfer = container_of(node, struct transfer, node);
+
+		if (offset < transfer->end)
+			return offset + size <= transfer->end ?
+				       transfer->bytes + (offset - transfer->start) :
+				       NULL;
+	}
+	return NULL;
+}
+
 void instreams_release(struct channel *channel)
 {
 	struct list *kept = &channel->in[STREAM_ORDERED].transfers;

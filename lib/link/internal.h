@@ -77,11 +77,14 @@ void outstreams_release(struct channel *channel);
 bool instream_take_ordered(struct channel *channel, uint64_t offset, struct piece *piece);
 bool instream_take_bulk(struct channel *channel, uint64_t offset, struct piece *piece);
 COLD void link_fail_copies(struct link *link, int error);
+/* Where these bulk bytes belong, if that is within one transfer and none has arrived; or NULL. */
+void *instream_vacancy(const struct channel *channel, uint64_t offset, uint32_t size);
 void instreams_release(struct channel *channel);
 /* The window that each peer is offered. */
 uint32_t link_receive_window(const struct link *link);
 
 /* receive.c */
+void *link_guess_place(void *link, const struct arrival *arrival);
 void link_settle_slowly(struct link *link);
 
 /* Looks at the acknowledgement that was put aside to deliver a message sooner. */

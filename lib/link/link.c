@@ -115,6 +115,8 @@ int link_open(struct link *link, const struct link_options *options)
 	}
 	snprintf(link->host_name, sizeof(link->host_name), "%s", options->host_name);
 	address_fill(&link->address, engine->port, link->interfaces, link->interface_count);
+	engine->guess_place = link_guess_place;
+	engine->caller = link;
 	list_init(&link->ready);
 	list_init(&link->acks_due);
 	list_init(&link->timed);

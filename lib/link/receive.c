@@ -195,6 +195,19 @@ static void receive_arrival(struct link *link, const struct arrival *arrival)
 	}
 }
 
+void *link_guess_place(void *link, const struct arrival *arrival)
+{
+	const struct wire_header *header = header_at(arrival, 0);
+	const struct rail *rail = find_rail(link, arrival, header);
+	uint32_t packets = DIV_ROUND_UP(arrival->size, arrival->packet_size);
+
+	if (!rail || (header->kind & PACKET_KIND_MASK) != PACKET_BULK ||
+	    le64toh(header->offset) >= OFFSET_LIMIT)
+		return NULL;
+	return instream_vacancy(rail->channel, le64toh(header->offset),
+				arrival->size - packets * PACKET_HEADER_SIZE);
+}
+
 static void receive_round(struct link *link, const struct arrival *arrivals, unsigned int count)
 {
 	int error;

@@ -68,7 +68,12 @@ void link_tick(struct link *link)
 
 uint64_t link_serve(struct link *link)
 {
+	uint64_t deadline;
+
+	link->engine->will_sleep = true;
 	link_poll(link);
 	link_read_clock(link);
-	return run_timers(link, true);
+	deadline = run_timers(link, true);
+	link->engine->will_sleep = false;
+	return link->engine->has_more ? link->now : deadline;
 }
