@@ -6,6 +6,8 @@
 
 #define FIRST_INTERVAL MILLISECOND
 #define LONGEST_PROBING_INTERVAL (32 * MILLISECOND)
+/* After more rounds than this with no answer, the peer is probably not running. */
+#define ROUNDS_OF_PLAIN_LOSS 4
 #define LONGEST_INTERVAL (250 * MILLISECOND)
 /* Later hellos are small, in case only small packets pass. */
 #define ROUNDS_OF_LARGE_HELLOS 4
@@ -308,8 +310,10 @@ static void check_deadline(struct channel *channel)
 
 	if (channel->best || channel_is_local(channel))
 		return;
+	/* A pass over the pairs gets time to finish, so that each has its verdict. */
 	if (leader_knows_all(handshake->pairing) && handshake->is_heard &&
-	    handshake->waited >= FRUITLESS_PROBING_LIMIT)
+	    handshake->waited >=
+		    (leader_has_tried_all(handshake->pairing) ? 1 : 2) * FRUITLESS_PROBING_LIMIT)
 		leader_give_up(channel);
 	else if (!handshake->has_contact && timeout &&
 		 handshake->waited >= max_u64(UNANSWERED_LIMIT, timeout / 10))
@@ -321,6 +325,7 @@ uint64_t handshake_tick(struct channel *channel)
 	struct handshake *handshake = channel->handshake;
 	enum leader_state state = LEADER_WAITING;
 	uint64_t now = channel->link->now, interval;
+	bool is_brisk;
 
 	if (now < handshake->next_round)
 		return handshake->next_round;
@@ -337,10 +342,10 @@ uint64_t handshake_tick(struct channel *channel)
 	if (state == LEADER_PROBING || !channel->best)
 		send_hellos(channel);
 
-	interval =
-		min_u64(FIRST_INTERVAL << min_u32(handshake->rounds, 16),
-			state == LEADER_PROBING && handshake->is_heard ? LONGEST_PROBING_INTERVAL :
-									 LONGEST_INTERVAL);
+	handshake->unheard_rounds = handshake->is_heard ? 0 : handshake->unheard_rounds + 1;
+	is_brisk = state == LEADER_PROBING && handshake->unheard_rounds <= ROUNDS_OF_PLAIN_LOSS;
+	interval = min_u64(FIRST_INTERVAL << min_u32(handshake->rounds, 16),
+			   is_brisk ? LONGEST_PROBING_INTERVAL : LONGEST_INTERVAL);
 	handshake->is_heard = false;
 	handshake->waited += interval;
 	handshake->next_round = now + interval;

@@ -20,6 +20,7 @@ struct handshake {
 	uint64_t next_round;
 	uint64_t waited; /* with no rail, not counting time spent stopped */
 	uint32_t rounds;
+	uint32_t unheard_rounds; /* in a row */
 	uint32_t origins_tried;
 	bool is_heard; /* since the last round */
 	bool has_contact;
@@ -58,6 +59,8 @@ COLD void handshake_fail(struct channel *channel, const char *reasons);
 void leader_learn(struct channel *channel, const struct wire_interface *interfaces, uint32_t first,
 		  uint32_t count, uint32_t total);
 bool leader_knows_all(const struct pairing *pairing);
+/* With no rail: whether every pair has failed. */
+bool leader_has_tried_all(const struct pairing *pairing);
 void leader_receive(struct channel *channel, const struct control *control);
 void leader_fault(struct channel *channel, const struct fault *fault);
 

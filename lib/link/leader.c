@@ -30,6 +30,11 @@ bool leader_knows_all(const struct pairing *pairing)
 	return pairing && pairing->remote_known == pairing->remote_count;
 }
 
+bool leader_has_tried_all(const struct pairing *pairing)
+{
+	return pairing->calm_rounds;
+}
+
 static struct pairing *create(const struct link *link, uint32_t remote_count)
 {
 	size_t pairs = (size_t)link->interface_count * remote_count;
@@ -213,6 +218,12 @@ enum leader_state leader_round(struct channel *channel, bool is_answered)
 	struct pairing *pairing = channel->handshake->pairing;
 	bool has_new_rail = false, is_probing = false;
 
+	/* Everything has failed. The network may be coming up, so start over, slowly. */
+	if (!channel->best && pairing->calm_rounds == LINGERING_ROUNDS) {
+		pairing->calm_rounds = 0;
+		pairing->flags &= ~VICQP_MATCH_UNPINNED;
+		check_routes(channel);
+	}
 	pairing->fruitless_rounds += is_answered;
 	for (uint32_t pair = 0; pair < pair_count(pairing); pair++) {
 		if (!is_on_trial(pairing, pair))
@@ -231,11 +242,7 @@ enum leader_state leader_round(struct channel *channel, bool is_answered)
 	if (plan(channel) || is_probing)
 		return LEADER_PROBING;
 	if (!channel->best) {
-		/* Everything has failed. The network may be coming up, so start over, slowly. */
-		if (++pairing->calm_rounds % LINGERING_ROUNDS == 0) {
-			pairing->flags &= ~VICQP_MATCH_UNPINNED;
-			check_routes(channel);
-		}
+		pairing->calm_rounds++;
 		return LEADER_WAITING;
 	}
 	if (!pairing->is_confirmed ||
