@@ -34,7 +34,7 @@ kernel_refuses_another_user() {
 keeps_the_program_as_text() {
 	exits 0 ./vicqp stat --json --interval 0 &&
 		holds '.queue_pairs[0] | .program == "a\u001b[2J\\xff\n\"b" and .engine == env.engine' &&
-		exits 0 ./vicqp stat --interval 0 && shows "^$FIRST +$first +"'a\\x1b\[2J\\xff\\x0a"b +- '
+		exits 0 ./vicqp stat --interval 0 && shows "^$FIRST +$first +"'a\\x1b\[2J\\xff\\x0a"b +0 '
 }
 
 forgets_a_killed_parent() {
