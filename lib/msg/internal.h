@@ -33,7 +33,7 @@ struct inbound {
 	struct message *message;
 	bool had_large_body;
 	uint8_t record_size;
-	struct record record; /* the start of one that packets have cut in two */
+	struct record record; /* the latest, or the start of one that packets have cut in two */
 };
 
 /* A channel, and what the message layer knows about its peer. */
@@ -67,6 +67,15 @@ struct deputy {
 	atomic_bool must_stop;
 };
 
+/* Whether other threads want the program's core, going by what its yields have led to. */
+struct crowding {
+	bool is_crowded;
+	uint32_t yields; /* since the last verdict, as is the next field */
+	uint64_t time_away;
+	uint64_t switches; /* the thread's total, at the last verdict */
+	uint64_t spin_time; /* if crowded */
+};
+
 struct port {
 	struct lock lock;
 	struct deputy deputy;
@@ -76,7 +85,9 @@ struct port {
 	uint32_t offer_count;
 	uint32_t idle_polls;
 	uint32_t polls_since_tick;
+	uint32_t events_polled;
 	uint64_t idle_since;
+	struct crowding crowding;
 	struct link link;
 
 	struct posted posted;

@@ -2,6 +2,7 @@
 /* The program's way in and out of a port, and how it waits: spinning, yielding, then sleeping. */
 #include <limits.h>
 #include <sched.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -16,7 +17,13 @@
 #define IDLE_POLLS_PER_TICK 8
 #define POLLS_PER_TICK 64
 #define SPIN_TIME (50 * MICROSECOND)
+#define YIELDS_PER_VERDICT 16
+/* One switch alone may have been to the deputy, or to a thread of the kernel's. */
+#define SWITCHES_OF_A_CROWD 3
+/* On a crowded core, a wait spins for this fraction of the time that a switch keeps it away. */
+#define SPIN_SHARE 128
 #define STEPS_BEFORE_SLEEP 4096
+#define TIME_BEFORE_SLEEP MILLISECOND
 #define LONGEST_SLEEP (250 * MILLISECOND)
 
 static uint64_t handover(const struct port *port)
@@ -64,9 +71,46 @@ static void yield(struct port *port)
 	port_enter(port);
 }
 
+/*
+ * Ranks that wait for one another hand a core back within microseconds, so spinning only holds
+ * them up. A thread that computes keeps it for milliseconds, and that is worth a spin to avoid.
+ */
+static void judge_crowding(struct crowding *crowding)
+{
+	struct rusage usage;
+	uint64_t switches;
+
+	getrusage(RUSAGE_THREAD, &usage);
+	switches = (uint64_t)usage.ru_nivcsw - crowding->switches;
+	*crowding = (struct crowding){
+		.is_crowded = switches >= SWITCHES_OF_A_CROWD,
+		.switches = (uint64_t)usage.ru_nivcsw,
+		.spin_time =
+			min_u64(crowding->time_away / max_u64(switches, 1) / SPIN_SHARE, SPIN_TIME),
+	};
+}
+
+static void yield_core(struct port *port)
+{
+	struct crowding *crowding = &port->crowding;
+	uint64_t start = port->link.now;
+
+	yield(port);
+	port->link.now = clock_now();
+	crowding->time_away += port->link.now - start;
+	if (++crowding->yields == YIELDS_PER_VERDICT)
+		judge_crowding(crowding);
+}
+
+static uint32_t idle_polls_per_tick(const struct port *port)
+{
+	return port->crowding.is_crowded ? 1 : IDLE_POLLS_PER_TICK;
+}
+
 static NOINLINE void tick(struct port *port)
 {
 	struct link *link = &port->link;
+	bool has_events;
 
 	port->polls_since_tick = 0;
 	link_tick(link);
@@ -75,12 +119,14 @@ static NOINLINE void tick(struct port *port)
 	if (port->deputy.alarm < link->now + handover(port) / 4)
 		deputy_set_alarm(&port->deputy, link->now + handover(port));
 
-	if (port->idle_polls <= IDLE_POLLS_PER_TICK) {
+	/* A poll that finds nothing may still end a wait: a send can be done without one. */
+	has_events = port->events != port->events_polled;
+	port->events_polled = port->events;
+	if (port->idle_polls <= idle_polls_per_tick(port) || has_events)
 		port->idle_since = link->now;
-		return;
-	}
-	if (link->now - port->idle_since >= SPIN_TIME)
-		yield(port);
+	else if (link->now - port->idle_since >=
+		 (port->crowding.is_crowded ? port->crowding.spin_time : SPIN_TIME))
+		yield_core(port);
 }
 
 void port_progress(struct port *port)
@@ -91,7 +137,7 @@ void port_progress(struct port *port)
 		port->idle_polls = 0;
 	} else {
 		port->idle_polls += port->idle_polls < UINT32_MAX;
-		period = IDLE_POLLS_PER_TICK;
+		period = idle_polls_per_tick(port);
 	}
 	if (unlikely(++port->polls_since_tick >= period || port->link.now >= port->link.next_tick))
 		tick(port);
@@ -121,7 +167,8 @@ void port_wait(struct port *port, uint32_t *spell)
 		yield(port);
 	if (events != port->events || !port->idle_polls) {
 		*spell = 0;
-	} else if (++*spell >= STEPS_BEFORE_SLEEP) {
+	} else if (++*spell >= STEPS_BEFORE_SLEEP &&
+		   port->link.now - port->idle_since >= TIME_BEFORE_SLEEP) {
 		sleep_until_event(port);
 		*spell = events == port->events ? STEPS_BEFORE_SLEEP : 0;
 	}
