@@ -34,6 +34,7 @@ static const struct setting {
 	{ "VICQP_IF_EXCLUDE", KIND_TEXT, FIELD(if_exclude), "" },
 	{ "VICQP_IF_INCLUDE", KIND_TEXT, FIELD(if_include), "" },
 	{ "VICQP_ROUTED_RAILS", KIND_BOOLEAN, FIELD(routed_rails), "no" },
+	{ "VICQP_SHM", KIND_BOOLEAN, FIELD(shm), "yes" },
 	{ "VICQP_TIMEOUT", KIND_DURATION, FIELD(timeout), "120s" },
 	{ "VICQP_UNEXPECTED_LIMIT", KIND_SIZE, FIELD(unexpected_limit), "64MiB" },
 	{ "VICQP_VERBOSE", KIND_BOOLEAN, FIELD(verbose), "no" },

@@ -10,6 +10,7 @@ struct settings {
 	const char *if_include; /* these two point into the environment */
 	const char *if_exclude;
 	bool routed_rails;
+	bool shm;
 	bool verbose;
 	uint64_t timeout; /* 0: never */
 	uint64_t unexpected_limit;

@@ -22,6 +22,7 @@ struct channel *channel_create(struct link *link, uint32_t peer)
 	list_init(&channel->ready_node);
 	list_init(&channel->timed_node);
 	list_append(&link->channels, &channel->all_node);
+	link->channel_count++;
 	link->peers[peer].channel = channel;
 	link->client->opened(channel);
 	return channel;
@@ -47,6 +48,9 @@ static void fail(struct channel *channel)
 {
 	list_remove(&channel->ready_node);
 	list_remove(&channel->timed_node);
+	channel->link->channel_count--;
+	if (channel->shm)
+		shm_disconnect(channel->shm);
 	handshake_free(channel);
 	rails_destroy(channel);
 	outstreams_release(channel);

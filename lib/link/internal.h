@@ -5,6 +5,7 @@
 
 #include "link/address.h"
 #include "link/rail.h"
+#include "link/shm.h"
 
 /* Timers are looked at this often, so an acknowledgement waits for up to twice as long. */
 #define TICK (50 * MICROSECOND)
@@ -44,7 +45,16 @@ static inline bool channel_has_unsent(const struct channel *channel)
 static inline bool channel_is_all_acked(const struct channel *channel)
 {
 	return list_empty(&channel->out[STREAM_ORDERED].transfers) &&
-	       list_empty(&channel->out[STREAM_BULK].transfers);
+	       list_empty(&channel->out[STREAM_BULK].transfers) &&
+	       (!channel->shm || shm_is_drained(channel->shm));
+}
+
+static inline void channel_report_drain(struct channel *channel)
+{
+	if (channel->wants_drain && !channel_is_backlogged(channel)) {
+		channel->wants_drain = false;
+		channel->link->client->drained(channel);
+	}
 }
 
 static inline const struct wire_address *channel_address(const struct channel *channel)

@@ -47,7 +47,7 @@ int link_add_peer(struct link *link, const struct wire_address *address, int ran
 struct channel *link_connect(struct link *link, uint32_t peer)
 {
 	struct channel *channel = channel_create(link, peer);
-	int error = channel ? handshake_start(channel) : 0;
+	int error = channel && !shm_connect(channel) ? handshake_start(channel) : 0;
 
 	if (error)
 		channel_doom(channel, error);
@@ -104,6 +104,7 @@ int link_open(struct link *link, const struct link_options *options)
 		.timeout = options->settings->timeout,
 		.uses_routed_rails = options->settings->routed_rails,
 		.bounce = malloc(BOUNCE_SIZE),
+		.shm_fd = -1,
 	};
 	if (!link->bounce)
 		return -ENOMEM;
@@ -126,6 +127,8 @@ int link_open(struct link *link, const struct link_options *options)
 	chunk_pools_init(link);
 	link_read_clock(link);
 	link->checked_at = link->now;
+	if (options->settings->shm)
+		shm_start(link, options->settings->verbose);
 	return 0;
 }
 
@@ -133,6 +136,8 @@ void link_close(struct link *link)
 {
 	link_doom_all(link, -ESHUTDOWN);
 	link_fail_doomed(link);
+	if (link->shm)
+		shm_stop(link->shm);
 	for (uint32_t peer = 0; peer < link->peer_count; peer++)
 		free(link->peers[peer].channel);
 	pool_destroy(&link->flights);

@@ -7,6 +7,7 @@
  * its bytes go from the sender's buffer to the receiver's in whatever order they arrive.
  *
  * The link reaches the network and the clock only through its engine, and takes no locks.
+ * If the settings allow, channels within this host go through shared memory instead (shm.h).
  */
 #ifndef VICQP_LINK_LINK_H
 #define VICQP_LINK_LINK_H
@@ -47,10 +48,13 @@ struct instream {
 
 struct rail;
 struct handshake;
+struct shm;
+struct shm_peer;
 
 struct channel {
 	struct link *link;
 	struct rail *best; /* NULL until connected, and once failed */
+	struct shm_peer *shm; /* if not NULL, shared memory stands in for the rails */
 	uint32_t peer;
 	uint32_t connection_out;
 	uint32_t connection_in;
@@ -180,6 +184,7 @@ struct link {
 	bool is_busy;
 	bool is_closing; /* set by the client: no new peer is accepted */
 	bool has_copies; /* piece_take() left some to the engine, in this pass */
+	bool has_shm_peers;
 	int copy_error; /* it has failed every channel */
 	struct rail *unsettled; /* has an acknowledgement that is yet to be looked at */
 	struct list ready;
@@ -196,6 +201,9 @@ struct link {
 	struct pool chunks[CHUNK_CLASSES];
 	struct link_counters counters;
 	uint8_t *bounce;
+	struct shm *shm; /* NULL if shared memory is not used */
+	int shm_fd; /* polls readable when link_serve() has work there; or -1 */
+	uint32_t channel_count; /* that have not failed */
 
 	struct peer *peers;
 	uint32_t peer_count;

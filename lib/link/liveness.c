@@ -19,9 +19,12 @@ static COLD void report_silence(const struct channel *channel, bool is_fatal)
 	text_add(&text, " has been silent for %.1f s", (double)channel->silence / SECOND);
 	if (channel->last_fault)
 		text_add(&text, " (%s)", strerror(-channel->last_fault));
-	report(channel->link->rank, "%s%s; check that it runs and that UDP port %u is open, or %s",
-	       text.bytes, is_fatal ? ", so calls that wait for it fail" : "",
-	       ntohs(channel_address(channel)->identity.port),
+	text_add(&text, "%s; check that it runs",
+		 is_fatal ? ", so calls that wait for it fail" : "");
+	if (!channel->shm)
+		text_add(&text, " and that UDP port %u is open",
+			 ntohs(channel_address(channel)->identity.port));
+	report(channel->link->rank, "%s, or %s", text.bytes,
 	       is_fatal ? "raise VICQP_TIMEOUT" : "wait");
 }
 
@@ -87,6 +90,8 @@ void link_check_liveness(struct link *link)
 	link->checked_at = link->now;
 	link->engine->has_faults = true;
 	handshake_knock(link);
+	if (link->shm)
+		shm_exchange_heartbeats(link->shm);
 	list_for_each(node, &link->channels)
 		check_channel(container_of(node, struct channel, all_node), elapsed);
 	link->client->checked(link);

@@ -237,15 +237,12 @@ static void receive_round(struct link *link, const struct arrival *arrivals, uns
 	link_flush(link);
 }
 
-bool link_poll(struct link *link)
+static bool poll_network(struct link *link)
 {
 	struct arrival arrivals[ENGINE_MAX_ARRIVALS];
 	struct engine *engine = link->engine;
 	unsigned int rounds = 0, count;
 
-	link->polls++;
-	link_settle(link);
-	link_flush(link);
 	do {
 		count = engine->ops->receive(engine, arrivals);
 		if (!count)
@@ -253,4 +250,19 @@ bool link_poll(struct link *link)
 		receive_round(link, arrivals, count);
 	} while (++rounds < ROUNDS_PER_POLL && engine->has_more);
 	return rounds;
+}
+
+bool link_poll(struct link *link)
+{
+	bool has_moved = false;
+
+	link->polls++;
+	link_settle(link);
+	link_flush(link);
+	if (link->has_shm_peers) {
+		has_moved = shm_poll(link->shm);
+		if (!shm_shares_poll(link->shm, has_moved))
+			return has_moved;
+	}
+	return poll_network(link) || has_moved;
 }

@@ -41,6 +41,8 @@ static NOINLINE uint64_t run_timers(struct link *link, bool is_idle)
 		link_read_faults(link);
 
 	link->is_busy = link->bulk_senders;
+	if (link->shm)
+		shm_tick(link->shm, is_idle);
 	list_for_each(node, &link->timed) {
 		struct channel *channel = container_of(node, struct channel, timed_node);
 		uint64_t next = channel->error ? NEVER : tick_channel(channel, is_idle);
@@ -75,5 +77,7 @@ uint64_t link_serve(struct link *link)
 	link_read_clock(link);
 	deadline = run_timers(link, true);
 	link->engine->will_sleep = false;
+	if (link->shm)
+		deadline = min_u64(deadline, shm_rest(link->shm));
 	return link->engine->has_more ? link->now : deadline;
 }

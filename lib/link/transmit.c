@@ -232,16 +232,15 @@ static NOINLINE void flush_ready(struct link *link)
 	while (!list_empty(&link->ready) && !batch.is_refused) {
 		struct channel *channel = list_take(&link->ready, struct channel, ready_node);
 
+		if (channel->shm)
+			shm_flush(channel->shm);
 		if (!channel->best || channel->error)
 			continue;
 		add_stream(&batch, channel, STREAM_ORDERED);
 		add_stream(&batch, channel, STREAM_BULK);
 		if (batch.is_refused)
 			channel_make_ready(channel);
-		if (channel->wants_drain && !channel_is_backlogged(channel)) {
-			channel->wants_drain = false;
-			link->client->drained(channel);
-		}
+		channel_report_drain(channel);
 	}
 	if (batch.count)
 		batch_send(&batch);
@@ -309,7 +308,8 @@ static bool is_prompt_write(struct channel *channel)
 	return true;
 }
 
-int channel_write(struct channel *channel, const void *record, const void *body, uint32_t size)
+static int write_to_stream(struct channel *channel, const void *record, const void *body,
+			   uint32_t size)
 {
 	struct outstream *stream = &channel->out[STREAM_ORDERED];
 	bool is_prompt = is_prompt_write(channel);
@@ -338,4 +338,11 @@ int channel_write(struct channel *channel, const void *record, const void *body,
 			flush_ready(channel->link);
 	}
 	return 0;
+}
+
+int channel_write(struct channel *channel, const void *record, const void *body, uint32_t size)
+{
+	if (channel->shm && shm_write(channel->shm, record, body, size))
+		return 0;
+	return write_to_stream(channel, record, body, size);
 }

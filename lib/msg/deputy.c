@@ -42,7 +42,8 @@ static void *run(void *argument)
 	struct port *port = argument;
 	struct pollfd fds[] = { { port->deputy.timer, POLLIN, 0 },
 				{ port->link.engine->arrival_fd, POLLIN, 0 },
-				{ port->link.engine->fault_fd, 0, 0 } };
+				{ port->link.engine->fault_fd, 0, 0 },
+				{ port->link.shm_fd, POLLIN, 0 } };
 	bool is_on_duty = false, was_shut_out = false;
 
 	for (;;) {

@@ -129,18 +129,17 @@ static NOINLINE void take_other_record(struct port *port, struct session *sessio
 	}
 }
 
-/* Returns NULL if the piece ends before the record does. */
-static NOINLINE const struct record *gather_record(struct link *link, struct inbound *inbound,
-						   struct piece *piece)
+/* Returns false if the piece ends before the record does. */
+static NOINLINE bool gather_record(struct link *link, struct inbound *inbound, struct piece *piece)
 {
 	uint32_t size = min_u32(RECORD_SIZE - inbound->record_size, piece->size);
 
 	if (size > piece->visible &&
 	    !piece_expose(link, piece, inbound->had_large_body ? size : piece->size))
-		return NULL;
+		return false;
 	piece_take(link, piece, (uint8_t *)&inbound->record + inbound->record_size, size);
 	inbound->record_size = (uint8_t)((inbound->record_size + size) % RECORD_SIZE);
-	return inbound->record_size ? NULL : &inbound->record;
+	return !inbound->record_size;
 }
 
 static void take_body(struct port *port, struct inbound *inbound, struct piece *piece)
@@ -172,11 +171,12 @@ void inbound_deliver(struct channel *channel, struct piece *piece)
 
 	while (piece->size && !channel->error) {
 		if (!inbound->body_left) {
-			const struct record *record = (const void *)piece->bytes;
+			const struct record *record = &inbound->record;
 
+			/* It is copied, because in shared memory it could change once checked. */
 			if (likely(!inbound->record_size && piece->visible >= RECORD_SIZE))
-				piece_skip(piece, RECORD_SIZE);
-			else if (!(record = gather_record(&port->link, inbound, piece)))
+				piece_take(&port->link, piece, &inbound->record, RECORD_SIZE);
+			else if (!gather_record(&port->link, inbound, piece))
 				return;
 			if (unlikely(record->type != RECORD_MESSAGE)) {
 				inbound->had_large_body = false;

@@ -133,7 +133,9 @@ bool port_drain(struct port *port)
 int port_close(struct port *port)
 {
 	struct engine *engine = port->link.engine;
-	struct pollfd fds[] = { { engine->arrival_fd, POLLIN, 0 }, { engine->fault_fd, 0, 0 } };
+	struct pollfd fds[] = { { engine->arrival_fd, POLLIN, 0 },
+				{ engine->fault_fd, 0, 0 },
+				{ port->link.shm_fd, POLLIN, 0 } };
 
 	deputy_stop(port);
 	while (!port_drain(port)) {

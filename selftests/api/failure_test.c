@@ -121,6 +121,25 @@ RANKS_TEST(a_peer_killed_on_the_same_host_fails_them_too, 2)
 	wait_on_rank_that_ends(CHECKED, rank, true, true);
 }
 
+RANKS_TEST(so_does_one_that_was_reached_over_loopback, 2)
+{
+	rank_move_to("node1");
+	setenv("VICQP_SHM", "0", 1);
+	wait_on_rank_that_ends(CHECKED, rank, true, true);
+}
+
+RANKS_TEST(so_does_one_on_the_same_host_that_exits, 2)
+{
+	rank_move_to("node1");
+	wait_on_rank_that_ends(CHECKED, rank, true, false);
+}
+
+RANKS_TEST(so_does_one_on_the_same_host_killed_before_any_message, 2)
+{
+	rank_move_to("node1");
+	wait_on_rank_that_ends(CHECKED, rank, false, true);
+}
+
 RANKS_TEST(a_lone_receive_or_probe_notices_a_dead_peer, 3)
 {
 	struct vicqp_comm *world = join(CHECKED);
@@ -213,6 +232,18 @@ RANKS_TEST(a_crash_fails_a_posted_wildcard_receive_and_no_later_one, 3)
 RANKS_TEST(a_crash_otherwise_fails_the_next_wildcard_receive_once, 3)
 {
 	receive_wildcard_around_end(CHECKED, rank, true, false);
+}
+
+RANKS_TEST(on_one_host_a_clean_exit_spares_a_wildcard_receive, 3)
+{
+	rank_move_to("node1");
+	receive_wildcard_around_end(CHECKED, rank, false, true);
+}
+
+RANKS_TEST(on_one_host_a_crash_fails_a_wildcard_receive, 3)
+{
+	rank_move_to("node1");
+	receive_wildcard_around_end(CHECKED, rank, true, true);
 }
 
 /* Nothing reaches rank 0 any more. Returns a time before the last that it heard of rank 1. */

@@ -127,6 +127,7 @@ RANKS_TEST(a_host_with_only_loopback_runs_a_job, 2)
 	ranks_barrier();
 	if (rank == 1)
 		rank_move_beside(0);
+	setenv("VICQP_SHM", "0", 1);
 	world = join(CHECKED);
 	greet(CHECKED, world, !rank, 8);
 	greet(CHECKED, world, !rank, MIB);

@@ -66,14 +66,25 @@ JOB_TEST(every_size_near_a_boundary_between_hosts, 2)
 	transfer_sizes(CHECKED, world, rank, boundaries, ARRAY_SIZE(boundaries));
 }
 
-RANKS_TEST(every_size_near_a_boundary_on_one_host, 2)
+static void transfer_on_one_host(CHECKS, int rank, const char *shm)
 {
 	struct vicqp_comm *world;
 
 	rank_move_to("node1");
+	setenv("VICQP_SHM", shm, 1);
 	world = join(CHECKED);
 	transfer_sizes(CHECKED, world, rank, boundaries, ARRAY_SIZE(boundaries));
 	leave_together(CHECKED, world);
+}
+
+RANKS_TEST(every_size_near_a_boundary_in_shared_memory, 2)
+{
+	transfer_on_one_host(CHECKED, rank, "1");
+}
+
+RANKS_TEST(every_size_near_a_boundary_over_loopback, 2)
+{
+	transfer_on_one_host(CHECKED, rank, "0");
 }
 
 static size_t mixed_size(int index)
@@ -223,7 +234,7 @@ static uint8_t *map_hollow(CHECKS, size_t size, size_t ends)
 	return bytes;
 }
 
-RANKS_TEST(a_message_beyond_4_gib, 2)
+static void transfer_beyond_4_gib(CHECKS, int rank, const char *shm)
 {
 	/* The last end lies across the 4 GiB mark. An offset that wrapped would spoil the first. */
 	const size_t ends = 2 * MIB, size = 4 * GIB + MIB + 123;
@@ -232,6 +243,7 @@ RANKS_TEST(a_message_beyond_4_gib, 2)
 	struct vicqp_comm *world;
 
 	rank_move_to("node1");
+	setenv("VICQP_SHM", shm, 1);
 	world = join(CHECKED);
 	if (rank == 0) {
 		memcpy(bytes, pattern(1), ends);
@@ -246,6 +258,16 @@ RANKS_TEST(a_message_beyond_4_gib, 2)
 		ASSERT_PATTERN(bytes + size - ends, ends, 3);
 	}
 	leave_together(CHECKED, world);
+}
+
+RANKS_TEST(a_message_beyond_4_gib_in_shared_memory, 2)
+{
+	transfer_beyond_4_gib(CHECKED, rank, "1");
+}
+
+RANKS_TEST(a_message_beyond_4_gib_over_loopback, 2)
+{
+	transfer_beyond_4_gib(CHECKED, rank, "0");
 }
 
 static size_t heap_in_use(void)

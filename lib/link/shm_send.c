@@ -1,0 +1,261 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+/*
+ * Sending through shared memory. A few bytes travel in a slot. More are staged in blocks of our
+ * pool, and a slot names them; while the lane is full they gather there, and then share a slot.
+ * The streams count bytes as acknowledged once they are in shared memory.
+ */
+#include "link/shm_internal.h"
+
+/* Staged bytes are posted at each multiple of this, so that both sides copy at the same time. */
+#define WRITE_STRIDE (8U << 10)
+#define FLUSH_STRIDE SHM_BLOCK_SIZE
+#define MOST_BLOCKS_PER_PEER 24
+
+static void read_slots_freed(struct shm_peer *peer)
+{
+	/* Pairs with the release in free_slots(): the peer has finished reading them. */
+	uint32_t freed = atomic_load_explicit(&peer->in->slots_taken, memory_order_acquire);
+
+	if (unlikely(freed - peer->slots_freed > peer->slots_posted - peer->slots_freed))
+		shm_refuse(peer, "it took slots that were never filled");
+	else
+		peer->slots_freed = freed;
+}
+
+static bool has_slot(struct shm_peer *peer)
+{
+	if (peer->slots_posted - peer->slots_freed == SHM_SLOTS)
+		read_slots_freed(peer);
+	return peer->slots_posted - peer->slots_freed < SHM_SLOTS;
+}
+
+static struct shm_slot *next_slot(const struct shm_peer *peer)
+{
+	return &peer->out->slots[peer->slots_posted % SHM_SLOTS];
+}
+
+static void post_slot(struct shm_peer *peer, uint32_t flags, uint32_t size)
+{
+	struct shm_slot *slot = next_slot(peer);
+
+	atomic_store_explicit(&slot->label, size << SHM_LABEL_SIZE_SHIFT | flags,
+			      memory_order_relaxed);
+	/* Pairs with the acquire in has_arrival(). */
+	atomic_store_explicit(&slot->number, ++peer->slots_posted, memory_order_release);
+	shm_notify(peer, SHM_WISH_DATA);
+}
+
+static uint32_t block_offset(const struct shm *shm, const struct shm_block *block)
+{
+	return (uint32_t)(block - shm->blocks) * SHM_BLOCK_SIZE;
+}
+
+static struct shm_block *last_block(const struct shm_peer *peer)
+{
+	return list_last(&peer->blocks, struct shm_block, node);
+}
+
+static void post_blocks(struct shm_peer *peer)
+{
+	while (peer->unposted && has_slot(peer)) {
+		struct shm_block *block = peer->unposted;
+
+		atomic_store_explicit(&next_slot(peer)->pool_offset,
+				      block_offset(peer->shm, block) + block->posted,
+				      memory_order_relaxed);
+		post_slot(peer, block->kind | SHM_LABEL_IN_POOL, block->filled - block->posted);
+		block->last_slot = peer->slots_posted;
+		/* What comes next keeps off the cache line that the peer is about to read. */
+		block->filled = DIV_ROUND_UP(block->filled, SHM_LINE) * SHM_LINE;
+		block->posted = block->filled;
+		peer->unposted = block == last_block(peer) ?
+					 NULL :
+					 container_of(block->node.next, struct shm_block, node);
+	}
+}
+
+static void free_first_block(struct shm_peer *peer)
+{
+	struct list *node = list_pop(&peer->blocks);
+
+	list_append(peer->shm->free_blocks.next, node);
+	peer->shm->free_block_count++;
+	peer->block_count--;
+}
+
+void shm_free_blocks(struct shm_peer *peer)
+{
+	while (peer->block_count)
+		free_first_block(peer);
+}
+
+void shm_reclaim(struct shm_peer *peer)
+{
+	read_slots_freed(peer);
+	while (peer->block_count) {
+		const struct shm_block *block = list_first(&peer->blocks, struct shm_block, node);
+
+		if (block == peer->unposted || number_before(peer->slots_freed, block->last_slot))
+			break;
+		free_first_block(peer);
+	}
+}
+
+/* No peer gets more than is left for the others, so one that stops reading starves nobody. */
+static bool may_take_blocks(const struct shm_peer *peer, uint32_t count)
+{
+	return peer->block_count + count <=
+	       min_u32(MOST_BLOCKS_PER_PEER, peer->shm->free_block_count);
+}
+
+static uint32_t room_in_last_block(const struct shm_peer *peer)
+{
+	return peer->block_count ? SHM_BLOCK_SIZE - last_block(peer)->filled : 0;
+}
+
+/* Returns whether @size bytes can be staged. */
+static bool make_room(struct shm_peer *peer, uint32_t size)
+{
+	uint32_t count = DIV_ROUND_UP(size, SHM_BLOCK_SIZE);
+
+	if (size <= room_in_last_block(peer))
+		return true;
+	shm_reclaim(peer);
+	if (!peer->block_count && !may_take_blocks(peer, count)) {
+		list_for_each(node, &peer->shm->watched)
+			shm_reclaim(container_of(node, struct shm_peer, node));
+	}
+	return may_take_blocks(peer, count);
+}
+
+/*
+ * Stages bytes up to the next multiple of @stride, and returns how many. Bulk bytes are staged
+ * only when they can be posted at once, so what waits in a block is all of one kind.
+ */
+static uint32_t stage(struct shm_peer *peer, enum stream_kind kind, const void *bytes,
+		      uint32_t size, uint32_t stride)
+{
+	struct shm *shm = peer->shm;
+	struct shm_block *block;
+
+	if (!room_in_last_block(peer)) {
+		block = list_take(&shm->free_blocks, struct shm_block, node);
+		block->filled = 0;
+		block->posted = 0;
+		list_append(&peer->blocks, &block->node);
+		shm->free_block_count--;
+		peer->block_count++;
+	}
+	block = last_block(peer);
+	size = min_u32(size, stride - block->filled % stride);
+	memcpy(shm->segment->pool + block_offset(shm, block) + block->filled, bytes, size);
+	block->filled += size;
+	block->kind = kind;
+	if (!peer->unposted)
+		peer->unposted = block;
+	return size;
+}
+
+static NOINLINE bool write_to_blocks(struct shm_peer *peer, const void *record, const uint8_t *body,
+				     uint32_t size)
+{
+	bool was_full = peer->unposted;
+
+	if (!make_room(peer, RECORD_SIZE + size))
+		return false;
+	for (uint32_t done = 0; done < RECORD_SIZE;)
+		done += stage(peer, STREAM_ORDERED, (const uint8_t *)record + done,
+			      RECORD_SIZE - done, SHM_BLOCK_SIZE);
+	for (uint32_t done = 0; done < size;) {
+		done += stage(peer, STREAM_ORDERED, body + done, size - done, WRITE_STRIDE);
+		if (last_block(peer)->filled % WRITE_STRIDE == 0)
+			post_blocks(peer);
+	}
+	/* Looking for a slot after every small write would slow down the peer that frees them. */
+	if (!was_full)
+		post_blocks(peer);
+	if (peer->unposted)
+		peer->shm->link->is_busy = true;
+	return true;
+}
+
+bool shm_write(struct shm_peer *peer, const void *record, const void *body, uint32_t size)
+{
+	struct outstream *stream = &peer->channel->out[STREAM_ORDERED];
+
+	if (unlikely(!peer->is_open || stream->sent != stream->end))
+		return false;
+	if (RECORD_SIZE + size <= SHM_INLINE_SIZE && !peer->unposted && has_slot(peer)) {
+		uint8_t *bytes = next_slot(peer)->bytes;
+
+		memcpy(bytes, record, RECORD_SIZE);
+		if (size)
+			memcpy(bytes + RECORD_SIZE, body, size);
+		post_slot(peer, STREAM_ORDERED, RECORD_SIZE + size);
+	} else if (!write_to_blocks(peer, record, body, size)) {
+		return false;
+	}
+	stream->end += RECORD_SIZE + size;
+	stream->sent = stream->end;
+	stream->acked.front = stream->end;
+	shm_mark_active(peer);
+	return true;
+}
+
+/* Fills one slot from a stream. Returns whether it did. */
+static bool send_slot(struct shm_peer *peer, enum stream_kind kind)
+{
+	struct outstream *stream = &peer->channel->out[kind];
+	const struct transfer *transfer;
+	uint64_t start = stream->sent;
+	const uint8_t *bytes;
+	uint32_t size;
+
+	if (start == stream->end || peer->unposted || !has_slot(peer))
+		return false;
+	transfer = outstream_find(stream, start);
+	bytes = transfer->bytes + (start - transfer->start);
+	size = (uint32_t)min_u64(transfer->end - start, FLUSH_STRIDE);
+	if (size > SHM_INLINE_SIZE && make_room(peer, 1)) {
+		size = stage(peer, kind, bytes, size, FLUSH_STRIDE);
+		post_blocks(peer);
+	} else if (size <= SHM_INLINE_SIZE || !peer->block_count) {
+		/* Slots alone are slow, but they work while other peers hold the whole pool. */
+		size = min_u32(size, SHM_INLINE_SIZE);
+		memcpy(next_slot(peer)->bytes, bytes, size);
+		post_slot(peer, kind, size);
+	} else {
+		return false;
+	}
+	stream->sent += size;
+	outstream_acked(peer->channel, kind, start, stream->sent);
+	return true;
+}
+
+bool shm_send(struct shm_peer *peer)
+{
+	struct channel *channel = peer->channel;
+	uint32_t first = peer->slots_posted;
+
+	post_blocks(peer);
+	while (peer->slots_posted - first < SHM_SLOTS &&
+	       (send_slot(peer, STREAM_ORDERED) || send_slot(peer, STREAM_BULK)))
+		;
+	channel_report_drain(channel);
+	return peer->slots_posted != first;
+}
+
+void shm_flush(struct shm_peer *peer)
+{
+	if (!peer->is_open || peer->channel->error)
+		return;
+	shm_mark_active(peer);
+	shm_send(peer);
+}
+
+bool shm_is_drained(struct shm_peer *peer)
+{
+	/* This only looks: its callers walk the list of channels, which a refusal would change. */
+	return !peer->is_open ||
+	       (!peer->unposted && atomic_load(&peer->in->slots_taken) == peer->slots_posted);
+}
