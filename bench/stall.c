@@ -54,7 +54,7 @@ static double longest_send_during(const char *command)
 
 	while (MPI_Wtime() - start < WARM_UP_SECONDS)
 		send_one(false);
-	child = popen(command, "r");
+	child = popen(command, "r"); /* NOLINT(cert-env33-c): running it is the point */
 	if (!child)
 		die("cannot start the command");
 	while (!poll(&(struct pollfd){ .fd = fileno(child) }, 1, 0)) {

@@ -63,6 +63,15 @@ NETWORK_TEST(it_is_enough_that_the_sender_names_the_one_that_works, only_node1_n
 	send_to_a_wildcard(CHECKED, rank, 0);
 }
 
+NETWORK_RANKS_TEST(one_that_neither_names_gives_an_error_with_the_remedy, only_the_last_works, 2, 1)
+{
+	struct vicqp_comm *world = join(CHECKED);
+
+	ASSERT_EQ(-EHOSTUNREACH, vicqp_recv(world, NULL, 0, !rank, 0, NULL));
+	ASSERT_TRUE(rank_reported("name the right interface in VICQP_IF_INCLUDE"));
+	vicqp_finalize(world);
+}
+
 NETWORK_TEST(one_that_neither_names_is_found_once_it_is_included, only_the_last_works)
 {
 	if (rank == 0)

@@ -43,11 +43,11 @@ int leader;
 static int own_rank;
 
 /* The library draws its connection id from this, and the lower id leads. */
-EXPORT int getentropy(void *buffer, size_t size)
+EXPORT int getentropy(void *buffer, size_t length)
 {
-	if (getrandom(buffer, size, 0) != (ssize_t)size)
+	if (getrandom(buffer, length, 0) != (ssize_t)length)
 		return -1;
-	((uint8_t *)buffer)[size - 1] = (uint8_t)((own_rank ^ own_rank >> 1 ^ leader) & 1);
+	((uint8_t *)buffer)[length - 1] = (uint8_t)((own_rank ^ own_rank >> 1 ^ leader) & 1);
 	return 0;
 }
 

@@ -70,4 +70,23 @@ NETWORK_TEST(a_black_hole_may_open_in_mid_job, jumbo_frames_through_router)
 	ASSERT_TRUE(rank_reported("no longer passes 9000-byte packets"));
 }
 
+static void two_jumbo_cables(void)
+{
+	two_cables();
+	ip(HOSTS, "link set eth0 mtu 9000 gso_max_segs 1\nlink set eth1 mtu 9000 gso_max_segs 1");
+}
+
+NETWORK_TEST(one_end_of_one_rail_may_lower_its_mtu_in_mid_job, two_jumbo_cables)
+{
+	struct vicqp_comm *world = join(CHECKED);
+
+	expect_carriers(CHECKED, world, "eth0 eth1");
+	if (rank == 0) {
+		ASSERT_TRUE(shell("ip link set eth%d mtu 1500", leader));
+	}
+	ranks_barrier();
+	expect_carriers(CHECKED, world, "eth0 eth1");
+	leave_together(CHECKED, world);
+}
+
 TEST_HARNESS_MAIN
