@@ -209,12 +209,18 @@ bool rank_reported(const char *text)
 	return strstr(rank_reports(), text);
 }
 
-void host_drop_packets(void)
+void host_lose_packets(int percent)
 {
 	shared->ranks[own_rank].dropping = true;
 	require(shell("nft 'table inet test { chain in { type filter hook input priority 0;"
-		      "meta l4proto udp counter drop; }; }'"),
+		      "meta l4proto udp numgen random mod 100 <= %d counter drop; }; }'",
+		      percent - 1),
 		"nft");
+}
+
+void host_drop_packets(void)
+{
+	host_lose_packets(100);
 }
 
 void host_await_dropped_packet(void)

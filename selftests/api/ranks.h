@@ -37,6 +37,7 @@ bool rank_reported(const char *text);
 
 /* Makes this rank's host drop the UDP that comes in, until told otherwise or the test ends. */
 void host_drop_packets(void);
+void host_lose_packets(int percent);
 void host_await_dropped_packet(void);
 void host_pass_packets(void);
 /* Runs a shell command line, and says whether it succeeded. */
