@@ -39,6 +39,8 @@ static inline int pair_open(void)
 	pair_check(vicqp_isend(world, bytes, size, !rank, tag, request))
 #define pair_start_receive(bytes, size, tag, request) \
 	pair_check(vicqp_irecv(world, bytes, size, !rank, tag, request))
+#define pair_start_receive_any(bytes, size, tag, request) \
+	pair_check(vicqp_irecv(world, bytes, size, VICQP_ANY_SOURCE, tag, request))
 #define pair_wait_all(requests, count) pair_check(vicqp_waitall(requests, count, NULL))
 
 static inline int pair_wait_any(pair_request *requests, int count)
@@ -72,6 +74,8 @@ static inline int pair_open(void)
 	MPI_Isend(bytes, size, MPI_BYTE, !rank, tag, MPI_COMM_WORLD, request)
 #define pair_start_receive(bytes, size, tag, request) \
 	MPI_Irecv(bytes, size, MPI_BYTE, !rank, tag, MPI_COMM_WORLD, request)
+#define pair_start_receive_any(bytes, size, tag, request) \
+	MPI_Irecv(bytes, size, MPI_BYTE, MPI_ANY_SOURCE, tag, MPI_COMM_WORLD, request)
 #define pair_wait_all(requests, count) MPI_Waitall(count, requests, MPI_STATUSES_IGNORE)
 
 static inline int pair_wait_any(pair_request *requests, int count)

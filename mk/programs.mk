@@ -47,16 +47,21 @@ $(TEST_PROGRAMS): $(BUILD)/selftests/%: $(BUILD)/obj/selftests/%.o \
 BENCHMARKS := $(patsubst %.c,$(BUILD)/%,$(wildcard bench/*.c))
 
 $(BENCHMARKS): $(BUILD)/%: $(BUILD)/obj/%.o
-	$(call link,$(call libs,ompi-c))
+	$(call link,$(call libs,ompi-c) $(CORE_LIBS))
 
-# The same benchmark over the library's own calls.
-$(BUILD)/obj/bench/msg-api.o: bench/msg.c bench/pair.h $(FLAGS_FILE)
+$(BUILD)/bench/instructions: $(CORE)
+$(BUILD)/bench/peers: $(call test_helpers,sim) $(TEST_NEEDS_sim)
+
+# The same benchmarks over the library's own calls.
+API_BENCHMARKS := $(BUILD)/bench/msg-api $(BUILD)/bench/queues-api
+
+$(BUILD)/obj/bench/%-api.o: bench/%.c $(wildcard bench/*.h) $(FLAGS_FILE)
 	$(call compile,-DOVER_API)
 
-$(BUILD)/bench/msg-api: $(BUILD)/obj/bench/msg-api.o $(LIBRARY)
+$(API_BENCHMARKS): $(BUILD)/%: $(BUILD)/obj/%.o $(LIBRARY)
 	$(call link,$(call rpath,../lib))
 
 .PHONY: examples tests benchmarks
 examples: $(EXAMPLES)
 tests: $(TEST_PROGRAMS)
-benchmarks: $(BENCHMARKS) $(BUILD)/bench/msg-api
+benchmarks: $(BENCHMARKS) $(API_BENCHMARKS)
