@@ -22,7 +22,7 @@ four_ranks_ran_on_each_host() {
 }
 
 nothing_else_was_reported() {
-	! grep -vE '^vicqp: node[0-9]+: engine |passed' output
+	! grep '^vicqp:' output | grep -vE '^vicqp: node[0-9]+: engine '
 }
 
 check 'every byte arrives' job_passes
