@@ -200,8 +200,15 @@ NETWORK_TEST(a_list_that_leaves_nothing_fails_every_rank, two_cables)
 	ASSERT_EQ(rank == leader, rank_reported("VICQP_IF_EXCLUDE=\"eth0,eth1\" leaves no"));
 }
 
-NETWORK_TEST(ranks_of_one_host_use_loopback, two_cables)
+NETWORK_TEST(ranks_of_one_host_use_no_interface, two_cables)
 {
+	rank_move_to("node1");
+	run_job(CHECKED, "");
+}
+
+NETWORK_TEST(without_shared_memory_they_use_loopback, two_cables)
+{
+	setenv("VICQP_SHM", "no", 1);
 	rank_move_to("node1");
 	run_job(CHECKED, "lo");
 }
