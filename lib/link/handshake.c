@@ -432,7 +432,7 @@ static void receive_greeting(struct link *link, const struct control *control)
 		return;
 	memcpy(channel->host_name, hello->host_name, sizeof(channel->host_name) - 1);
 	if (!channel->best)
-		channel->peer_window = min_u32(le32toh(hello->window), INT32_MAX);
+		channel_set_peer_window(channel, le32toh(hello->window));
 	if (control->kind == PACKET_HELLO) {
 		handshake->caller = control->source;
 	} else {

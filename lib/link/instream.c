@@ -14,6 +14,12 @@ struct early {
 	uint8_t bytes[];
 };
 
+void channel_set_peer_window(struct channel *channel, uint32_t window)
+{
+	/* No peer offers less, and a smaller one could cut a direct write inside its record. */
+	channel->peer_window = min_u32(max_u32(window, SMALLEST_WINDOW), INT32_MAX);
+}
+
 uint32_t link_receive_window(const struct link *link)
 {
 	return max_u32(link->engine->capacity / max_u32(link->bulk_senders, 1), SMALLEST_WINDOW);

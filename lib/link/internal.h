@@ -90,6 +90,7 @@ COLD void link_fail_copies(struct link *link, int error);
 /* Where these bulk bytes belong, if that is within one transfer and none has arrived; or NULL. */
 void *instream_vacancy(const struct channel *channel, uint64_t offset, uint32_t size);
 void instreams_release(struct channel *channel);
+void channel_set_peer_window(struct channel *channel, uint32_t window);
 /* The window that each peer is offered. */
 uint32_t link_receive_window(const struct link *link);
 

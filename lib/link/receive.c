@@ -73,7 +73,7 @@ static NOINLINE void receive_ack(struct link *link, struct rail *rail, uint8_t k
 	for (uint32_t i = 0; i < count; i++)
 		ranges[i] = (struct number_range){ le32toh(ack->ranges[i].start),
 						   le32toh(ack->ranges[i].end) };
-	rail->channel->peer_window = min_u32(le32toh(ack->window), INT32_MAX);
+	channel_set_peer_window(rail->channel, le32toh(ack->window));
 	if (kind & PACKET_REORDERED)
 		rail_widen_reorder_allowance(rail);
 	link_read_clock(link);

@@ -85,6 +85,30 @@ SEEDED_TEST(mangled_packets_harm_only_their_own_channel, 300)
 	sim_finish();
 }
 
+static uint32_t offered_window;
+
+static bool shrink_window(struct packet *packet)
+{
+	if ((packet->bytes[0] & PACKET_KIND_MASK) == PACKET_ACK)
+		((struct wire_ack *)(packet->bytes + PACKET_HEADER_SIZE))->window =
+			htole32(offered_window);
+	return true;
+}
+
+SEEDED_TEST(a_window_shorter_than_a_record_does_no_harm, 20)
+{
+	sim_start();
+	victim = node_add(host_add_plain());
+	culprit = node_add(host_add_plain());
+	offered_window = (uint32_t)draw_below(RECORD_SIZE);
+	sim.filter = shrink_window;
+	for (int i = 0; i < 4; i++) {
+		message_pass(victim, culprit, 8 * KIB);
+		sim_run(MILLISECOND);
+	}
+	sim_finish();
+}
+
 static void send_stray(const struct packet *model)
 {
 	const struct vicqp_path path = { .remote = model->destination, .port = model->port };

@@ -252,6 +252,18 @@ SEEDED_TEST(a_black_hole_that_opens_later_is_survived, 20)
 	sim_finish();
 }
 
+SEEDED_TEST(so_is_one_on_a_single_rail_of_several, 20)
+{
+	start_hosts();
+	add_subnet(1);
+	add_subnet(2);
+	connect_with(2, PROMPTLY);
+	nodes[0]->host->nics[0]->out.largest_packet = 1400;
+	for (int i = 0; i < 10; i++)
+		CHECK_THAT(message_pass(nodes[0], nodes[1], draw_magnitude(22)), <, 3 * SECOND);
+	sim_finish();
+}
+
 SEEDED_TEST(an_mtu_that_is_lowered_later_is_followed, 10)
 {
 	start_hosts();

@@ -15,14 +15,21 @@ static struct {
 	uint32_t longest;
 } mix;
 
+static uint64_t draw_sparse_bits(void)
+{
+	uint64_t bits = draw();
+
+	return bits & draw();
+}
+
 static void draw_mix(void)
 {
-	mix.tag_bits = draw_chance(0.5) ? draw_magnitude(12) : draw() & draw() & draw();
+	mix.tag_bits = draw_chance(0.5) ? draw_magnitude(12) : draw_sparse_bits() & draw();
 	mix.peers = 1 + draw_magnitude(6);
 	mix.longest = draw_chance(0.3) ? MOST_ITEMS : (uint32_t)draw_between(1, 100);
 	mix.ignore_count = draw_between(1, ARRAY_SIZE(mix.ignores));
 	for (size_t i = 0; i < mix.ignore_count; i++)
-		mix.ignores[i] = i ? draw() & draw() : 0;
+		mix.ignores[i] = i ? draw_sparse_bits() : 0;
 	if (draw_chance(0.3))
 		mix.ignores[mix.ignore_count - 1] = UINT64_MAX;
 }

@@ -50,7 +50,7 @@ static void check_quantity(int (*parse)(const char *, uint64_t *), struct unit u
 	if (!is_in_range)
 		CHECK_THAT(value, ==, 7);
 	else /* The last bits of the very largest are rounded. */
-		CHECK_THAT(llabs((long long)(value - exact)), <=, exact >> 52);
+		CHECK_THAT(llabs((long long)(value - exact)), <=, value >> 52);
 }
 
 SEEDED_TEST(quantities_are_read_however_typed, 5000)
