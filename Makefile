@@ -47,7 +47,7 @@ CHECK_PACKAGES := $(CLUSTER_PACKAGES) netbase nftables netpipe-openmpi hpcc lamm
 	lammps-examples python3-mpi4py jq
 LINT_PACKAGES := $(BUILD_PACKAGES) $(KERNEL_PACKAGES) libopenmpi-dev clang-format clang-tidy \
 	sparse shellcheck perl
-BENCH_PACKAGES := $(CLUSTER_PACKAGES) gnuplot-nox nftables hpcc lammps lammps-examples
+BENCH_PACKAGES := $(CLUSTER_PACKAGES) gnuplot-nox iperf3 nftables hpcc lammps lammps-examples
 
 # The goals that install packages build in a second make, which starts once those are there.
 SECOND = $(if $(filter -j%,$(MAKEFLAGS)),,-j$(JOBS)) $(if $(V),,--silent)

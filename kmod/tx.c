@@ -158,6 +158,38 @@ static __always_inline int append_copy(struct vicqp_pool *pool, struct sk_buff *
 	return 0;
 }
 
+/* Appends the full packets that fit in the pool's page: nearly all of a burst, in a tight loop. */
+static int append_full_packets(struct burst *burst, struct sk_buff *skb)
+{
+	const u32 header_size = burst->header_size, segment_size = burst->segment_size;
+	struct vicqp_pool *pool = &burst->qp->pool;
+	const u32 count = min(burst->payload_size / segment_size,
+			      (pool->size - pool->offset) / (header_size + segment_size));
+	const u32 size = count * (header_size + segment_size);
+	const u8 __user *payload = burst->payload;
+	const u8 *header = burst->header;
+	u8 *to, *end;
+
+	if (!count)
+		return 0;
+	to = page_address(pool->page) + pool->offset;
+	for (end = to + size; to < end; to += header_size + segment_size) {
+		memcpy(to, header, header_size);
+		if (_copy_from_user(to + header_size, payload, segment_size))
+			return -EFAULT;
+		header += header_size;
+		payload += segment_size;
+	}
+	if (add_to_frags(skb, pool->page, pool->offset, size))
+		get_page(pool->page);
+	pool->offset += size;
+	burst->header = header;
+	burst->payload = payload;
+	burst->payload_size -= count * segment_size;
+	burst->count -= count;
+	return 0;
+}
+
 static int send_copied(struct burst *burst)
 {
 	struct sk_buff *skb = alloc_skb(burst->route->headroom, GFP_KERNEL);
@@ -179,6 +211,8 @@ static int send_copied(struct burst *burst)
 		if (!err)
 			err = append_copy(pool, skb, NULL, burst->payload, piece.payload_size);
 		advance(burst, piece);
+		if (!err && burst->payload_size && !burst->lead_size)
+			err = append_full_packets(burst, skb);
 	}
 	return finish_skb(burst, skb, count, err);
 }

@@ -7,8 +7,8 @@
 #include "engine/matching.h"
 #include "engine/udp.h"
 
-/* Up to this size, gathering a packet here is cheaper than having the kernel do it. */
-#define GATHER_LIMIT 2048
+/* Up to this size, gathering a burst here is cheaper than having the kernel do it. */
+#define GATHER_LIMIT 9216
 
 struct socket_endpoint {
 	struct udp_target target;

@@ -8,9 +8,10 @@
 #include "engine/socket.h"
 
 /* Sends the parts as one packet or, if @packet_size is not 0, as a GSO batch. */
-static int send_parts(const struct socket_engine *self, const struct udp_target *target,
-		      struct iovec *parts, size_t count, uint16_t packet_size)
+static int send_parts(struct socket_engine *self, uint32_t endpoint, struct iovec *parts,
+		      size_t count, uint16_t packet_size)
 {
+	const struct udp_target *target = &self->endpoints[endpoint].target;
 	_Alignas(struct cmsghdr) uint8_t control[CMSG_SPACE(2) + sizeof(target->control)];
 	struct msghdr message = { .msg_name = (void *)&target->name,
 				  .msg_namelen = target->name_size,
@@ -30,6 +31,17 @@ static int send_parts(const struct socket_engine *self, const struct udp_target 
 		memcpy(control + CMSG_SPACE(2), target->control, sizeof(target->control));
 		message.msg_control = control;
 		message.msg_controllen += CMSG_SPACE(2);
+	}
+	if (endpoint == self->favourite.endpoint && self->favourite.standing) {
+		const struct msghdr connected = { .msg_iov = parts,
+						  .msg_iovlen = count,
+						  .msg_control = control,
+						  .msg_controllen =
+							  packet_size ? CMSG_SPACE(2) : 0 };
+
+		if (syscall(SYS_sendmsg, self->favourite.socket, &connected, 0) >= 0)
+			return 0;
+		favourite_dismiss(self);
 	}
 	return udp_sendmsg(&self->udp, &message);
 }
@@ -51,7 +63,23 @@ static int send_small(struct socket_engine *self, const struct burst *burst)
 		/* Errors are dealt with on the main socket. */
 		favourite_dismiss(self);
 	}
-	return send_parts(self, &self->endpoints[burst->endpoint].target, &whole, 1, 0);
+	return send_parts(self, burst->endpoint, &whole, 1, 0);
+}
+
+static int send_batch(struct socket_engine *self, const struct burst *burst, struct iovec *parts,
+		      size_t count)
+{
+	uint16_t packet_size = PACKET_HEADER_SIZE + burst->piece_size;
+	struct iovec whole = { .iov_base = self->gathered };
+
+	if ((size_t)burst->count * packet_size > GATHER_LIMIT)
+		return send_parts(self, burst->endpoint, parts, count, packet_size);
+	for (const struct iovec *part = parts; part < parts + count;
+	     whole.iov_len += part++->iov_len) {
+		if (part->iov_len)
+			memcpy(self->gathered + whole.iov_len, part->iov_base, part->iov_len);
+	}
+	return send_parts(self, burst->endpoint, &whole, 1, packet_size);
 }
 
 static NOINLINE int send_large(struct socket_engine *self, const struct burst *burst)
@@ -75,18 +103,17 @@ static NOINLINE int send_large(struct socket_engine *self, const struct burst *b
 		done += size;
 	}
 	if (burst->count > 1 && !endpoint->lacks_gso) {
-		error = send_parts(self, &endpoint->target, parts, (size_t)(part - parts),
-				   PACKET_HEADER_SIZE + burst->piece_size);
+		error = send_batch(self, burst, parts, (size_t)(part - parts));
 		/* Older kernels say EINVAL for a batch whose packets exceed the MTU. */
 		if (error != -EIO)
 			return error == -EINVAL ? -EMSGSIZE : error;
 		/* The route uses IPsec, or a device that cannot checksum. */
 		endpoint->lacks_gso = true;
 	}
-	error = send_parts(self, &endpoint->target, parts, 3, 0);
+	error = send_parts(self, burst->endpoint, parts, 3, 0);
 	/* Once a packet has left, the burst counts as taken and any others as lost. */
 	for (size_t i = 1; !error && i < burst->count; i++) {
-		if (send_parts(self, &endpoint->target, &parts[1 + 2 * i], 2, 0))
+		if (send_parts(self, burst->endpoint, &parts[1 + 2 * i], 2, 0))
 			break;
 	}
 	return error;
