@@ -113,7 +113,10 @@ static NOINLINE ssize_t cq_collect(struct cq *cq, char *entries, size_t count)
 		const struct operation *operation;
 
 		port_enter(source->port);
-		port_progress(source->port);
+		if (list_empty(&source->done))
+			port_progress(source->port);
+		else
+			port_push(source->port);
 		while ((operation = source_first(source))) {
 			if (unlikely(operation->request.error || taken == count)) {
 				failure |= operation->request.error != 0;

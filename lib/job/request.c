@@ -157,9 +157,11 @@ static int request_poll(struct vicqp_request **handle, bool block, struct vicqp_
 	port = port_of(*handle);
 
 	port_enter(port);
-	if (block)
+	if (request->done)
+		port_push(port);
+	else if (block)
 		request_await(port, request);
-	else if (!request->done)
+	else
 		port_progress(port);
 	error = request->done ? request_complete(handle, status) : -EAGAIN;
 	port_leave(port);

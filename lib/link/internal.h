@@ -94,6 +94,10 @@ void channel_set_peer_window(struct channel *channel, uint32_t window);
 /* The window that each peer is offered. */
 uint32_t link_receive_window(const struct link *link);
 
+/* transmit.c */
+/* Learns, at a poll, whether the run of writes before it should have been held back. */
+void link_judge_run(struct link *link);
+
 /* receive.c */
 void *link_guess_place(void *link, const struct arrival *arrival);
 void link_settle_slowly(struct link *link);

@@ -180,6 +180,8 @@ struct link {
 	const struct link_client *client;
 	uint64_t now; /* when the clock was last read */
 	uint32_t polls;
+	uint32_t longest_run; /* of writes to one channel since the last poll, if it was long */
+	uint32_t prompt_writes; /* how long a run may be and not wait to share packets */
 	/* Something waits to be sent, or a transfer is under way; link_tick() clears it. */
 	bool is_busy;
 	bool is_closing; /* set by the client: no new peer is accepted */
@@ -232,6 +234,8 @@ struct channel *link_connect(struct link *link, uint32_t peer);
 
 /* Handles what has arrived and sends what waits. Returns whether anything had arrived. */
 bool link_poll(struct link *link);
+/* The part of a poll that only sends. */
+void link_push(struct link *link);
 /* Sends what waits. */
 void link_flush(struct link *link);
 /* Reads the clock, and runs the timers if they are due. */

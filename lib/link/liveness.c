@@ -35,6 +35,10 @@ static void check_channel(struct channel *channel, uint64_t elapsed)
 			  !list_empty(&channel->in[STREAM_BULK].transfers);
 	uint64_t ping_period = PING_PERIOD, warn_after = WARN_AFTER, before = channel->silence;
 
+	/* A peer that sends but cannot hear us is of no more use than a silent one. */
+	if (channel->best && channel->answers == channel->answers_checked &&
+	    !channel_is_all_acked(channel))
+		channel->is_heard = false;
 	channel_check_black_hole(channel);
 	/* While the peer is there to answer, dead rails are asked whether they are back. */
 	channel_for_each_rail(rail, channel) {

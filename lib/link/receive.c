@@ -252,13 +252,20 @@ static bool poll_network(struct link *link)
 	return rounds;
 }
 
+void link_push(struct link *link)
+{
+	link->polls++;
+	if (unlikely(link->longest_run))
+		link_judge_run(link);
+	link_flush(link);
+}
+
 bool link_poll(struct link *link)
 {
 	bool has_moved = false;
 
-	link->polls++;
+	link_push(link);
 	link_settle(link);
-	link_flush(link);
 	if (link->has_shm_peers) {
 		has_moved = shm_poll(link->shm);
 		if (!shm_shares_poll(link->shm, has_moved))

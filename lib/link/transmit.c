@@ -6,6 +6,9 @@
 
 /* So many writes after a poll leave at once; later ones wait to share packets. */
 #define PROMPT_WRITES 4
+/* Unless the program's habit is to pause after a run of writes, which they would wait out. */
+#define MOST_PROMPT_WRITES 32
+#define LONG_PAUSE (200 * MICROSECOND)
 /* What waits to share packets leaves anyway once there is this much. */
 #define WORTH_SENDING (48U << 10)
 /* Small ordered packets may overrun a window by this much, rather than wait behind bulk data. */
@@ -298,14 +301,29 @@ static NOINLINE void send_directly(struct channel *channel, const struct direct_
 
 static bool is_prompt_write(struct channel *channel)
 {
-	if (channel->poll_seen != channel->link->polls) {
-		channel->poll_seen = channel->link->polls;
+	struct link *link = channel->link;
+
+	if (channel->poll_seen != link->polls) {
+		channel->poll_seen = link->polls;
 		channel->writes_since_poll = 0;
 	}
-	if (channel->writes_since_poll == PROMPT_WRITES)
-		return false;
-	channel->writes_since_poll++;
-	return true;
+	if (likely(++channel->writes_since_poll <= PROMPT_WRITES))
+		return true;
+	link->longest_run = max_u32(link->longest_run, channel->writes_since_poll);
+	return channel->writes_since_poll <= link->prompt_writes;
+}
+
+void link_judge_run(struct link *link)
+{
+	uint64_t last_send = link->now;
+	uint32_t run = link->longest_run;
+
+	link_read_clock(link);
+	if (run <= MOST_PROMPT_WRITES && link->now - last_send > LONG_PAUSE)
+		link->prompt_writes = max_u32(link->prompt_writes, run);
+	else
+		link->prompt_writes /= 2;
+	link->longest_run = 0;
 }
 
 static int write_to_stream(struct channel *channel, const void *record, const void *body,

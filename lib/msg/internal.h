@@ -85,6 +85,7 @@ struct port {
 	uint32_t offer_count;
 	uint32_t idle_polls;
 	uint32_t polls_since_tick;
+	uint32_t pushes;
 	uint32_t events_polled;
 	uint64_t idle_since;
 	struct crowding crowding;

@@ -61,6 +61,8 @@ void port_receive_claimed(struct port *port, struct request *request, struct mes
 
 /* Does what can be done now. Once a loop has found nothing for a while, it yields, unlocked. */
 void port_progress(struct port *port);
+/* For a caller that already has what it wants: sends what waits, but seldom looks for arrivals. */
+void port_push(struct port *port);
 /*
  * One step of a blocking wait: the caller tests its condition between steps, and keeps @spell,
  * zero at first, for them. A step makes progress and lets other threads in; once the wait has been

@@ -15,6 +15,7 @@
 #define CALM_HANDOVER (8 * MILLISECOND)
 
 #define IDLE_POLLS_PER_TICK 8
+#define PUSHES_PER_POLL 16
 #define POLLS_PER_TICK 64
 #define SPIN_TIME (50 * MICROSECOND)
 #define YIELDS_PER_VERDICT 16
@@ -141,6 +142,14 @@ void port_progress(struct port *port)
 	}
 	if (unlikely(++port->polls_since_tick >= period || port->link.now >= port->link.next_tick))
 		tick(port);
+}
+
+void port_push(struct port *port)
+{
+	if (++port->pushes % PUSHES_PER_POLL)
+		link_push(&port->link);
+	else
+		port_progress(port);
 }
 
 /* The deputy watches the network meanwhile, so that any number of threads can sleep. */

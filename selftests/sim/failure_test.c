@@ -57,6 +57,20 @@ SEEDED_TEST(silence_brings_a_warning_at_10_s_and_failure_at_the_timeout, 6)
 	sim_finish();
 }
 
+SEEDED_TEST(a_peer_that_sends_but_cannot_hear_times_out, 3)
+{
+	struct request *request;
+
+	start_pair(5 * SECOND);
+	b->port->link.timeout = 0;
+	b->host->nics[0]->in.loss = 1;
+	message_send(b, a, 2, 8);
+	request = message_send(a, b, 1, MIB);
+	SIM_AWAIT(request->done, 6 * SECOND);
+	CHECK_THAT(request->error, ==, -ETIMEDOUT);
+	sim_finish();
+}
+
 SEEDED_TEST(with_no_timeout_a_job_outlasts_any_partition, 2)
 {
 	struct request *send, *receive;
