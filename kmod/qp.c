@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include <linux/file.h>
 #include <linux/netdevice.h>
+#include <linux/time_namespace.h>
 
 #include "peer.h"
 #include "qp.h"
@@ -16,6 +17,7 @@ static bool valid_request(const struct vicqp_qp_create *request)
 
 struct vicqp_qp *vicqp_qp_create(struct vicqp_qp_create *request, wait_queue_head_t *wait)
 {
+	struct timespec64 offset = {};
 	struct vicqp_qp *qp;
 	int err;
 
@@ -27,6 +29,8 @@ struct vicqp_qp *vicqp_qp_create(struct vicqp_qp_create *request, wait_queue_hea
 	spin_lock_init(&qp->rx_lock);
 	vicqp_demux_init(&qp->demux);
 	xa_init_flags(&qp->peers, XA_FLAGS_ALLOC | XA_FLAGS_ACCOUNT);
+	timens_add_monotonic(&offset);
+	qp->clock_offset = offset.tv_sec * NSEC_PER_SEC + offset.tv_nsec;
 	qp->wait = wait;
 	qp->copy_break = request->copy_break;
 	qp->header_size = request->header_size;

@@ -31,6 +31,7 @@ struct vicqp_qp {
 
 	spinlock_t rx_lock; /* orders completions; guards the rx_ and drop_ counters */
 	unsigned int napi_id;
+	u64 clock_offset; /* of the creator's time namespace */
 	struct vicqp_held held;
 	struct vicqp_counters counters;
 	atomic64_t busy_polls;

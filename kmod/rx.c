@@ -98,6 +98,8 @@ void vicqp_rx_deliver(struct vicqp_qp *qp, struct sk_buff *skb)
 	completion->ifindex = ifindex;
 	completion->port = source.port;
 	completion->reserved1 = 0;
+	completion->time = ktime_get_ns() + qp->clock_offset;
+	completion->reserved2 = 0;
 	vicqp_rings_publish(&qp->rings, end);
 	vicqp_wait_wake(qp);
 

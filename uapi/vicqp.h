@@ -228,6 +228,8 @@ struct vicqp_completion {
 	__u32 ifindex;
 	__be16 port;
 	__u16 reserved1;
+	__aligned_u64 time; /* of arrival: nanoseconds of CLOCK_MONOTONIC */
+	__aligned_u64 reserved2;
 };
 
 /*

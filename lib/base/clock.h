@@ -11,12 +11,17 @@
 #define SECOND UINT64_C(1000000000)
 #define NEVER UINT64_MAX
 
+static inline uint64_t clock_nanoseconds(struct timespec time)
+{
+	return (uint64_t)time.tv_sec * SECOND + (uint64_t)time.tv_nsec;
+}
+
 static inline uint64_t clock_now(void)
 {
 	struct timespec now;
 
 	clock_gettime(CLOCK_MONOTONIC, &now);
-	return (uint64_t)now.tv_sec * SECOND + (uint64_t)now.tv_nsec;
+	return clock_nanoseconds(now);
 }
 
 static inline struct timespec clock_timespec(uint64_t time)

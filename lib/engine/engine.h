@@ -40,6 +40,7 @@ struct arrival {
 	__be16 port;
 	uint32_t ifindex; /* valid if the source is link-local */
 	struct vicqp_ip source;
+	uint64_t time; /* when the host received it, or 0 if only arrived_at() can tell */
 };
 
 /* A packet that could not be sent, or that an ICMP error came back for. */
@@ -92,6 +93,8 @@ struct engine_ops {
 
 	/* Gives up to ENGINE_MAX_ARRIVALS, which are valid until finish(), and sets has_more. */
 	unsigned int (*receive)(struct engine *engine, struct arrival *arrivals);
+	/* The time of the latest arrival, for engines that do not give one with each. */
+	uint64_t (*arrived_at)(struct engine *engine);
 	/* Queues a copy out of a held arrival; @offset and @size count no headers. */
 	void (*copy)(struct engine *engine, const struct arrival *arrival, uint32_t offset,
 		     uint32_t size, void *to);

@@ -175,6 +175,7 @@ static unsigned int take_completions(struct kmod_engine *self, uint32_t tail,
 			.port = completion->port,
 			.ifindex = completion->ifindex,
 			.source = completion->source,
+			.time = completion->time,
 		};
 		self->receive_head = completion->end;
 		if (completion->kind == VICQP_COMPLETION_HELD) {

@@ -136,6 +136,7 @@ static const struct engine_ops socket_ops = {
 	.send = socket_send,
 	.send_to = udp_send_to,
 	.receive = socket_receive,
+	.arrived_at = socket_arrived_at,
 	.copy = socket_copy,
 	.flush = socket_flush,
 	.finish = socket_finish,

@@ -40,6 +40,7 @@ struct socket_engine {
 	struct matched_peers peers;
 	uint32_t sole_device; /* if the last listing had just one that was usable */
 	struct favourite favourite;
+	int last_read; /* the socket */
 	bool was_busy;
 	bool expects_batch;
 	int copy_error;
@@ -74,6 +75,7 @@ static inline void favourite_dismiss(struct socket_engine *self)
 /* Operations for struct engine_ops. */
 unsigned int socket_send(struct engine *engine, const struct burst *bursts, unsigned int count);
 unsigned int socket_receive(struct engine *engine, struct arrival *arrival);
+uint64_t socket_arrived_at(struct engine *engine);
 void socket_copy(struct engine *engine, const struct arrival *arrival, uint32_t offset,
 		 uint32_t size, void *to);
 int socket_flush(struct engine *engine);

@@ -5,9 +5,13 @@
  * presented as held, and copying out of it costs nothing if the guess was right.
  */
 #include <errno.h>
+#include <sys/ioctl.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include <linux/sockios.h>
+
+#include "base/clock.h"
 #include "engine/socket.h"
 
 /* From this size on, a peek costs less than the copy that it saves. */
@@ -34,6 +38,8 @@ static int read_batch(struct socket_engine *self, int socket, struct arrival *ar
 	arrival->size = (uint32_t)length;
 	arrival->packet_size = (uint32_t)length;
 	arrival->is_held = false;
+	arrival->time = 0;
+	self->last_read = socket;
 	/* UDP_GRO is the only control message that these sockets ask for. */
 	if (message.msg_controllen)
 		memcpy(&arrival->packet_size, control + CMSG_LEN(0), sizeof(int));
@@ -113,6 +119,19 @@ unsigned int socket_receive(struct engine *engine, struct arrival *arrival)
 		self->expects_batch = arrival->size >= LARGE_BATCH;
 	favourite_note(self, socket, error ? VICQP_NO_ENDPOINT : arrival->endpoint, error);
 	return !error;
+}
+
+/* Asking only when it matters spares every other packet a control message. */
+uint64_t socket_arrived_at(struct engine *engine)
+{
+	struct timespec stamp, wall;
+	int64_t age = 0;
+
+	if (!ioctl(to_socket(engine)->last_read, SIOCGSTAMPNS, &stamp) &&
+	    !clock_gettime(CLOCK_REALTIME, &wall))
+		age = (int64_t)(clock_nanoseconds(wall) - clock_nanoseconds(stamp));
+	/* The wall clock may have been set in between. */
+	return clock_now() - (age > 0 && age < (int64_t)SECOND ? (uint64_t)age : 0);
 }
 
 void socket_copy(struct engine *engine, const struct arrival *arrival, uint32_t offset,

@@ -19,6 +19,11 @@
 #define CORNERED_WINDOW (4 * SMALLEST_WINDOW)
 #define CORNERED_TIME (50 * MILLISECOND)
 
+/* One in so many bytes, of the last so many; an event counts as at most a jumbo frame. */
+#define TOLERATED_LOSS 50
+#define LOSS_MEMORY (1U << 20)
+#define LOSS_EVENT 9000
+
 #define ERA (10 * SECOND)
 #define ASSUMED_ROUND_TRIP (100 * MICROSECOND)
 #define RATE_MEMORY (40 * MILLISECOND)
@@ -58,22 +63,22 @@ static void adapt_target(struct congestion *congestion, uint64_t now)
 {
 	uint64_t target = congestion->delay_target;
 
-	if (congestion->queue_delay <= target || congestion->window > CORNERED_WINDOW) {
+	if (congestion->queue_delay <= target + target / 4) {
 		congestion->cornered_since = 0;
 		/* With room to spare, it drifts back to the usual. */
 		if (target < USUAL_TARGET)
-			congestion->delay_target += target / 512 + 1;
+			congestion->delay_target += target / 1024 + 1;
 		else if (congestion->window > INITIAL_WINDOW)
 			congestion->delay_target = max_u64(target - target / 64, USUAL_TARGET);
-	} else if (!congestion->cornered_since) {
+	} else if (!congestion->cornered_since || congestion->window > CORNERED_WINDOW) {
 		congestion->cornered_since = now;
 	} else if (now - congestion->cornered_since >= CORNERED_TIME) {
 		congestion->cornered_since = 0;
-		congestion->delay_target = min_u64(2 * target, HIGHEST_TARGET);
+		congestion->delay_target = min_u64(target + target / 2, HIGHEST_TARGET);
 	}
 }
 
-void congestion_end_round(struct congestion *congestion, uint64_t now)
+static void end_round(struct congestion *congestion, uint64_t now)
 {
 	uint64_t empty = update_empty_round_trip(congestion, now);
 	uint64_t delay = congestion->round_shortest - empty, target = congestion->delay_target;
@@ -99,6 +104,14 @@ void congestion_end_round(struct congestion *congestion, uint64_t now)
 	congestion->round_filled_window = false;
 }
 
+void congestion_sample_path(struct congestion *congestion, uint64_t sent_at, uint64_t sample,
+			    uint64_t now)
+{
+	congestion->round_shortest = min_u64(congestion->round_shortest, sample);
+	if (congestion->round_filled_window && sent_at >= congestion->round_started_at)
+		end_round(congestion, now);
+}
+
 void congestion_delivered(struct congestion *congestion, uint32_t bytes, uint64_t sent_at,
 			  uint64_t now)
 {
@@ -112,20 +125,30 @@ void congestion_delivered(struct congestion *congestion, uint32_t bytes, uint64_
 	}
 }
 
+/* Notes a loss, and says whether losses are too many to put up with. */
+static bool is_lossy(struct congestion *congestion, uint32_t bytes)
+{
+	while (congestion->recent_acked + congestion->recent_lost > LOSS_MEMORY) {
+		congestion->recent_acked /= 2;
+		congestion->recent_lost /= 2;
+	}
+	congestion->recent_lost += bytes;
+	return congestion->recent_lost * TOLERATED_LOSS > congestion->recent_acked;
+}
+
 void congestion_lost(struct congestion *congestion, uint32_t bytes, uint64_t sent_at, uint64_t now)
 {
 	congestion->is_starting = false;
-	/* Losses among packets that were in flight together are one event, as deep as they are
-	 * many. */
+	/* Packets that were in flight together are lost in one event, as deep as they are many. */
 	if (sent_at <= congestion->reduced_at) {
 		set_window(congestion, congestion->window - min_u32(bytes / 2, congestion->window));
 		return;
 	}
 	congestion->reduced_at = now;
 	set_window(congestion, (uint64_t)congestion->window * 7 / 10);
-	/* A queue that overflowed is about as long as it can be; a loss with no queue says nothing.
-	 */
-	if (congestion->queue_delay >= LOWEST_TARGET)
+	/* A queue that overflows is about as long as it can be. */
+	if (is_lossy(congestion, min_u32(bytes, LOSS_EVENT)) &&
+	    congestion->queue_delay >= LOWEST_TARGET)
 		congestion->delay_target =
 			max_u64(min_u64(congestion->delay_target, congestion->queue_delay * 2 / 3),
 				LOWEST_TARGET);

@@ -20,6 +20,8 @@ struct congestion {
 	uint64_t delay_target;
 	uint64_t cornered_since; /* or 0 */
 	uint64_t reduced_at;
+	uint64_t recent_acked;
+	uint64_t recent_lost;
 	uint64_t delivered_at;
 	uint64_t busy_bytes;
 	uint64_t busy_time;
@@ -27,7 +29,9 @@ struct congestion {
 
 /* Forgets all that was learnt of the path. */
 void congestion_restart(struct congestion *congestion);
-void congestion_end_round(struct congestion *congestion, uint64_t now);
+/* A packet sent at @sent_at spent @sample in the network alone, there and back. */
+void congestion_sample_path(struct congestion *congestion, uint64_t sent_at, uint64_t sample,
+			    uint64_t now);
 /* Bulk bytes, of which the oldest left at @sent_at, have arrived. */
 void congestion_delivered(struct congestion *congestion, uint32_t bytes, uint64_t sent_at,
 			  uint64_t now);
@@ -39,11 +43,10 @@ static inline double congestion_rate(const struct congestion *congestion)
 	return (double)congestion->busy_bytes / (double)congestion->busy_time;
 }
 
-/* The newest packet of an acknowledgement left at @sent_at. */
-static inline void congestion_acked(struct congestion *congestion, uint64_t sent_at, uint64_t now,
+/* @sample is the whole round trip, with any time that either host took to look. */
+static inline void congestion_acked(struct congestion *congestion, uint32_t bytes, uint64_t sample,
 				    bool filled_window)
 {
-	uint64_t sample = now - sent_at;
 	uint64_t error =
 		max_u64(sample, congestion->round_trip) - min_u64(sample, congestion->round_trip);
 
@@ -52,8 +55,7 @@ static inline void congestion_acked(struct congestion *congestion, uint64_t sent
 	congestion->round_trip = (7 * congestion->round_trip + sample) / 8;
 	congestion->round_shortest = min_u64(congestion->round_shortest, sample);
 	congestion->round_filled_window |= filled_window;
-	if (congestion->round_filled_window && sent_at >= congestion->round_started_at)
-		congestion_end_round(congestion, now);
+	congestion->recent_acked += bytes;
 }
 
 #endif

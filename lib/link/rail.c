@@ -87,15 +87,19 @@ static void send_packet(struct rail *rail, uint8_t kind, const void *body, uint3
 void rail_send_ack(struct rail *rail)
 {
 	const struct receipts *receipts = &rail->receipts;
+	uint64_t delay = rail->channel->link->now - rail->newest_arrived_at;
 	struct wire_ack ack;
 
+	ack.delay = htole32(rail->newest_arrived_at ? (uint32_t)min_u64(delay, ACK_DELAY_UNKNOWN) :
+						      ACK_DELAY_UNKNOWN);
+	rail->newest_arrived_at = 0;
 	ack.window = htole32(link_receive_window(rail->channel->link));
 	for (uint32_t i = 0; i < receipts->count; i++) {
 		ack.ranges[i].start = htole32(receipts->ranges[i].start);
 		ack.ranges[i].end = htole32(receipts->ranges[i].end);
 	}
 	send_packet(rail, PACKET_ACK | (rail->saw_reordering ? PACKET_REORDERED : 0), &ack,
-		    (uint32_t)(sizeof(ack.window) + receipts->count * sizeof(ack.ranges[0])));
+		    (uint32_t)offsetof(struct wire_ack, ranges[receipts->count]));
 	rail->saw_reordering = false;
 }
 

@@ -60,6 +60,7 @@ struct rail {
 	struct congestion congestion;
 	uint64_t answered_at; /* or pinged, if that was later */
 	uint64_t reorder_allowance;
+	uint64_t newest_arrived_at; /* known only while an acknowledgement is due, else 0 */
 	struct list ack_node;
 	struct receipts receipts;
 	struct vicqp_path path;
@@ -124,8 +125,12 @@ void rail_send_ack(struct rail *rail);
 void rail_send_ping(struct rail *rail);
 
 /* recovery.c */
-/* Takes in ranges of packets that the peer has, newest first. The link's clock must be fresh. */
-void rail_acked(struct rail *rail, const struct number_range *ranges, unsigned int count);
+/*
+ * Takes in ranges of packets that the peer has, newest first. The link's clock must be fresh.
+ * @prompt_at is when this would have come if neither host had made it wait, or 0 if unknown.
+ */
+void rail_acked(struct rail *rail, const struct number_range *ranges, unsigned int count,
+		uint64_t prompt_at);
 void rail_widen_reorder_allowance(struct rail *rail);
 /* Takes back the newest flight, which the engine did not send. */
 void rail_recall(struct rail *rail);

@@ -6,6 +6,7 @@
 
 /* A poll returns after this many rounds, even if packets keep coming. */
 #define ROUNDS_PER_POLL 16
+#define STALE_AGE SECOND
 /* No stream gets this long, and below it no sum of an offset and a size overflows. */
 #define OFFSET_LIMIT (UINT64_C(1) << 63)
 
@@ -40,7 +41,7 @@ void link_settle_slowly(struct link *link)
 	struct rail *rail = link->unsettled;
 
 	link->unsettled = NULL;
-	rail_acked(rail, &rail->unsettled_ack, 1);
+	rail_acked(rail, &rail->unsettled_ack, 1, 0);
 }
 
 static void put_ack_aside(struct link *link, struct rail *rail, const struct wire_header *header)
@@ -55,11 +56,17 @@ static void put_ack_aside(struct link *link, struct rail *rail, const struct wir
 	link->unsettled = rail;
 }
 
+static uint64_t arrival_time(struct link *link, const struct arrival *arrival)
+{
+	return arrival->time ? arrival->time : link->engine->ops->arrived_at(link->engine);
+}
+
 static NOINLINE void receive_ack(struct link *link, struct rail *rail, uint8_t kind,
 				 struct piece *piece)
 {
 	struct number_range ranges[WIRE_ACK_RANGES];
 	const struct wire_ack *ack;
+	uint64_t prompt_at = 0;
 	uint32_t count;
 
 	if (piece->size > sizeof(*ack) || piece->size < offsetof(struct wire_ack, ranges[1])) {
@@ -69,33 +76,54 @@ static NOINLINE void receive_ack(struct link *link, struct rail *rail, uint8_t k
 	if (!piece_expose(link, piece, piece->size))
 		return;
 	ack = (const void *)piece->bytes;
-	count = (piece->size - sizeof(ack->window)) / sizeof(ack->ranges[0]);
+	count = (piece->size - offsetof(struct wire_ack, ranges)) / sizeof(ack->ranges[0]);
 	for (uint32_t i = 0; i < count; i++)
 		ranges[i] = (struct number_range){ le32toh(ack->ranges[i].start),
 						   le32toh(ack->ranges[i].end) };
 	channel_set_peer_window(rail->channel, le32toh(ack->window));
 	if (kind & PACKET_REORDERED)
 		rail_widen_reorder_allowance(rail);
+	if (le32toh(ack->delay) != ACK_DELAY_UNKNOWN)
+		prompt_at = arrival_time(link, piece->arrival) - le32toh(ack->delay);
 	link_read_clock(link);
 	if (link->unsettled)
 		link_settle_slowly(link);
-	rail_acked(rail, ranges, count);
+	rail_acked(rail, ranges, count, prompt_at);
 }
 
-static void note_receipt(struct link *link, struct rail *rail, uint32_t number, uint32_t count,
-			 uint8_t kind)
+static void note_receipt(struct link *link, struct rail *rail, const struct arrival *arrival,
+			 uint32_t number, uint32_t count, uint8_t kind)
 {
 	enum receipt_order order = receipts_add(&rail->receipts, number, number + count);
 
 	if (!rail->ack_debt)
 		rail->ack_debt = ACK_OWED;
-	if (likely(order == RECEIPT_NEXT && !(kind & PACKET_ACK_NOW))) {
+	if (likely(order == RECEIPT_NEXT && !(kind & PACKET_ACK_NOW) &&
+		   list_empty(&rail->ack_node))) {
 		channel_start_timers(rail->channel);
 		return;
 	}
+	if (order == RECEIPT_NEXT || order == RECEIPT_AFTER_GAP)
+		rail->newest_arrived_at = arrival_time(link, arrival);
 	rail->saw_reordering |= order == RECEIPT_LATE;
 	if (list_empty(&rail->ack_node))
 		list_append(&link->acks_due, &rail->ack_node);
+}
+
+/*
+ * On one machine a held packet may point at its sender's buffer, which a sender that has given up
+ * on us may have reused. One that has not will send the bytes again.
+ */
+static bool is_stale(struct link *link, const struct arrival *arrival)
+{
+	if (!arrival->is_held || !arrival->time)
+		return false;
+	link_read_clock(link);
+	if (link->now <=
+	    arrival->time + min_u64(link->timeout ? link->timeout / 2 : NEVER, STALE_AGE))
+		return false;
+	link->counters.dropped_no_room++;
+	return true;
 }
 
 static struct rail *find_rail(const struct link *link, const struct arrival *arrival,
@@ -142,9 +170,11 @@ static void receive_run(struct link *link, const struct arrival *arrival,
 	if (likely(kind == PACKET_ORDERED))
 		is_taken = instream_take_ordered(rail->channel, offset, piece);
 	else
-		is_taken = kind == PACKET_PING || instream_take_bulk(rail->channel, offset, piece);
+		is_taken =
+			kind == PACKET_PING || (!is_stale(link, arrival) &&
+						instream_take_bulk(rail->channel, offset, piece));
 	if (likely(is_taken))
-		note_receipt(link, rail, le32toh(first->number), count, last->kind);
+		note_receipt(link, rail, arrival, le32toh(first->number), count, last->kind);
 }
 
 /* How many packets from @first on can be copied out of a held arrival as one. */

@@ -77,11 +77,13 @@ static uint64_t find_losses(struct rail *rail, uint64_t now)
 	return NEVER;
 }
 
-void rail_acked(struct rail *rail, const struct number_range *ranges, unsigned int count)
+void rail_acked(struct rail *rail, const struct number_range *ranges, unsigned int count,
+		uint64_t prompt_at)
 {
 	struct channel *channel = rail->channel;
 	uint64_t now = channel->link->now, newest_sent_at = 0;
 	bool has_doubts = false, filled_window = false;
+	uint32_t acked_bytes = 0;
 
 	if (unlikely(number_before(rail->next_number, ranges[0].end))) {
 		channel->link->counters.dropped_malformed++;
@@ -118,11 +120,16 @@ void rail_acked(struct rail *rail, const struct number_range *ranges, unsigned i
 		newest_sent_at = sent_at;
 		filled_window |= flight->fills_window;
 		bytes = retire(rail, flight, acked, false);
+		acked_bytes += bytes;
 		if (is_bulk)
 			congestion_delivered(&rail->congestion, bytes, sent_at, now);
 	}
 	if (newest_sent_at)
-		congestion_acked(&rail->congestion, newest_sent_at, now, filled_window);
+		congestion_acked(&rail->congestion, acked_bytes, now - newest_sent_at,
+				 filled_window);
+	if (newest_sent_at && prompt_at > newest_sent_at && prompt_at <= now)
+		congestion_sample_path(&rail->congestion, newest_sent_at,
+				       prompt_at - newest_sent_at, now);
 	if (unlikely(has_doubts))
 		find_losses(rail, now);
 	if (channel_has_unsent(channel))

@@ -47,9 +47,12 @@ _Static_assert(sizeof(struct wire_header) == PACKET_HEADER_SIZE, "the engines re
 
 #define WIRE_ACK_RANGES 16
 
+#define ACK_DELAY_UNKNOWN UINT32_MAX
+
 /* Only as many ranges are sent as there are, the newest first. */
 struct wire_ack {
 	uint32_t window;
+	uint32_t delay; /* nanoseconds since the host received the newest packet */
 	struct {
 		uint32_t start;
 		uint32_t end;

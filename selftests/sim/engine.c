@@ -259,6 +259,7 @@ void sim_engine_deliver(struct engine *engine, struct packet *packet)
 		note_fault(self, &fault);
 	} else if (self->inbox_charge < 2 * (uint64_t)engine->capacity) {
 		self->inbox_charge += packet->size + PACKET_CHARGE;
+		packet->arrived_at = sim.now;
 		list_append(&self->inbox, &packet->node);
 		return;
 	}
@@ -314,6 +315,7 @@ static struct arrival take_arrival(struct sim_engine *self)
 		batch->packets[batch->count] = list_take(&self->inbox, struct packet, node);
 		arrival.size += batch->packets[batch->count++]->size;
 	} while (can_join(self, batch, arrival.size));
+	arrival.time = batch->packets[batch->count - 1]->arrived_at;
 	self->inbox_charge -= arrival.size + batch->count * PACKET_CHARGE;
 	arrival.is_held = self->node->holds && arrival.size > COPY_BREAK;
 	if (arrival.is_held)

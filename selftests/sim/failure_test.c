@@ -71,6 +71,25 @@ SEEDED_TEST(a_peer_that_sends_but_cannot_hear_times_out, 3)
 	sim_finish();
 }
 
+SEEDED_TEST(a_buffer_reused_after_a_timeout_is_not_received, 3)
+{
+	struct request *send, *receive;
+
+	start_pair(5 * SECOND);
+	b->holds = true;
+	b->coalesces = true;
+	send = message_send(a, b, 1, PORT_EAGER_LIMIT + KIB);
+	sim_run(MILLISECOND);
+	receive = message_receive(b, a, 1, PORT_EAGER_LIMIT + KIB);
+	node_stop(b, 10 * SECOND);
+	SIM_AWAIT(send->done, 6 * SECOND);
+	CHECK_THAT(send->error, ==, -ETIMEDOUT);
+	sim_engine_overwrite(a->engine, send->buffer, send->envelope.size);
+	SIM_AWAIT(receive->done, 20 * SECOND);
+	CHECK_THAT(receive->error, ==, -ETIMEDOUT);
+	sim_finish();
+}
+
 SEEDED_TEST(with_no_timeout_a_job_outlasts_any_partition, 2)
 {
 	struct request *send, *receive;

@@ -64,6 +64,7 @@ struct packet {
 	__be16 port;
 	bool is_refusal; /* an ICMP error, which quotes @bytes */
 	uint32_t size;
+	uint64_t arrived_at;
 	const uint8_t *borrowed; /* where in the sender's memory a stable body came from */
 	uint8_t bytes[];
 };
