@@ -6,8 +6,9 @@
  */
 #include "link/congestion.h"
 
-/* Enough for the largest eager message to leave at once. */
-#define INITIAL_WINDOW (96U << 10)
+/* Nothing paces a first window, and many senders may start at once. */
+#define INITIAL_WINDOW (32U << 10)
+#define AMPLE_WINDOW (96U << 10)
 /* Below a jumbo frame, so that many senders fit one shallow queue: packets then get shorter. */
 #define SMALLEST_WINDOW (4U << 10)
 #define LARGEST_WINDOW (64U << 20)
@@ -38,6 +39,7 @@ void congestion_restart(struct congestion *congestion)
 		.round_shortest = NEVER,
 		.shortest = { NEVER, NEVER },
 		.delay_target = USUAL_TARGET,
+		.recent_acked = LOSS_MEMORY / 4,
 		.busy_bytes = INITIAL_WINDOW,
 		.busy_time = ASSUMED_ROUND_TRIP,
 	};
@@ -68,7 +70,7 @@ static void adapt_target(struct congestion *congestion, uint64_t now)
 		/* With room to spare, it drifts back to the usual. */
 		if (target < USUAL_TARGET)
 			congestion->delay_target += target / 1024 + 1;
-		else if (congestion->window > INITIAL_WINDOW)
+		else if (congestion->window > AMPLE_WINDOW)
 			congestion->delay_target = max_u64(target - target / 64, USUAL_TARGET);
 	} else if (!congestion->cornered_since || congestion->window > CORNERED_WINDOW) {
 		congestion->cornered_since = now;
@@ -146,10 +148,13 @@ void congestion_lost(struct congestion *congestion, uint32_t bytes, uint64_t sen
 	}
 	congestion->reduced_at = now;
 	set_window(congestion, (uint64_t)congestion->window * 7 / 10);
+	if (!is_lossy(congestion, min_u32(bytes, LOSS_EVENT)))
+		return;
 	/* A queue that overflows is about as long as it can be. */
-	if (is_lossy(congestion, min_u32(bytes, LOSS_EVENT)) &&
-	    congestion->queue_delay >= LOWEST_TARGET)
+	if (congestion->queue_delay >= LOWEST_TARGET)
 		congestion->delay_target =
 			max_u64(min_u64(congestion->delay_target, congestion->queue_delay * 2 / 3),
 				LOWEST_TARGET);
+	/* A rail that started behind others' traffic has never seen the queue empty. */
+	congestion->shortest[0] -= congestion->shortest[0] / 4;
 }

@@ -113,7 +113,7 @@ SEEDED_TEST(a_little_loss_does_not_empty_a_link, 1)
 	struct experiment experiment = usual;
 
 	experiment.loss = 0.01;
-	CHECK(run(experiment).goodput >= 0.5);
+	CHECK(run(experiment).goodput >= 0.7);
 }
 
 SEEDED_TEST(fifteen_senders_share_a_link, 1)
@@ -128,7 +128,7 @@ SEEDED_TEST(fifteen_senders_share_a_link, 1)
 		experiment.rate = rates[i / 2];
 		experiment.mtu = i % 2 ? 9000 : 1500;
 		figures = run(experiment);
-		CHECK(figures.goodput >= 0.9 && figures.least_share > 0);
+		CHECK(figures.goodput >= 0.9 && figures.resends < 0.02 && figures.least_share > 0.2);
 	}
 }
 
