@@ -22,6 +22,16 @@
 #define container_of(pointer, type, member) \
 	((type *)(void *)((char *)(pointer)-offsetof(type, member)))
 
+static inline void prefetch_for_write(const void *address)
+{
+#ifdef __x86_64__
+	/* The builtin only reads, unless the whole program is built for newer processors. */
+	__asm__("prefetchw %0" : : "m"(*(const char *)address));
+#else
+	__builtin_prefetch(address, 1);
+#endif
+}
+
 static inline uint64_t min_u64(uint64_t a, uint64_t b)
 {
 	return a < b ? a : b;

@@ -17,8 +17,12 @@ bool shm_connect(struct channel *channel);
 /* For a failed channel. Takes back the acknowledgement of what the peer never read. */
 void shm_disconnect(struct shm_peer *peer);
 
-/* Returns false, with nothing done, if the write has to queue in the stream. */
-bool shm_write(struct shm_peer *peer, const void *record, const void *body, uint32_t size);
+/* Small writes that have gathered in the stream leave once there is this much. */
+#define SHM_WORTH_SENDING 1024
+
+/* Returns false if the write has to queue in the stream instead. */
+bool shm_write(struct shm_peer *peer, const void *record, const void *body, uint32_t size,
+	       bool is_prompt);
 /* Sends what it can of both streams. Later polls send the rest. */
 void shm_flush(struct shm_peer *peer);
 /* Whether the peer has read all that has left the streams. */

@@ -69,6 +69,7 @@ void shm_start(struct link *link, bool is_verbose)
 	shm->link = link;
 	shm->is_verbose = is_verbose;
 	shm->listener = -1;
+	shm->free_block_count = SHM_BLOCKS;
 	list_init(&shm->watched);
 	list_init(&shm->opening);
 	list_init(&shm->callers);
@@ -98,19 +99,10 @@ void shm_stop(struct shm *shm)
 	free(shm);
 }
 
-static int create_pool(struct shm *shm)
-{
-	int error = shm_segment_create(&shm->memory, &shm->segment);
-
-	while (!error && shm->free_block_count < SHM_BLOCKS)
-		list_append(&shm->free_blocks, &shm->blocks[shm->free_block_count++].node);
-	return error;
-}
-
 static int create_peer(struct shm *shm, struct channel *channel)
 {
 	const bool *free_lane = memchr(shm->is_lane_taken, false, SHM_LANES);
-	int error = shm->segment ? 0 : create_pool(shm);
+	int error = shm->segment ? 0 : shm_segment_create(&shm->memory, &shm->segment);
 	struct shm_peer *peer;
 
 	if (error || !free_lane)

@@ -47,8 +47,9 @@ struct shm {
 	struct shm_segment *segment; /* NULL until the first peer */
 	struct list watched; /* the peers whose lanes a poll reads */
 	struct list opening;
-	struct list free_blocks; /* the warmest first */
+	struct list free_blocks; /* in the order of their last use */
 	uint32_t free_block_count;
+	uint32_t blocks_touched; /* the rest are free, but on no list */
 	uint32_t peer_count;
 	uint32_t unshared_polls;
 	bool is_asleep;

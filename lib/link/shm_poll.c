@@ -63,6 +63,8 @@ static void take_slot(struct shm_peer *peer)
 
 		piece.bytes = peer->segment->pool + offset;
 		room = SHM_POOL_SIZE - offset;
+		if (size >= LONG_COPY)
+			__builtin_prefetch(&peer->in->slots[(peer->slots_taken + 1) % SHM_SLOTS]);
 	}
 	if (unlikely(size > room))
 		shm_refuse(peer, "a slot names bytes that do not exist");
@@ -246,6 +248,8 @@ void shm_exchange_heartbeats(struct shm *shm)
 	if (!shm->peer_count)
 		return;
 	atomic_fetch_add_explicit(&shm->segment->heartbeat, 1, memory_order_relaxed);
+	/* Any peer can spoil the bell, so the others do not depend on it for long. */
+	answer_bell(shm);
 	list_for_each(node, &shm->link->channels) {
 		struct shm_peer *peer = container_of(node, struct channel, all_node)->shm;
 		uint32_t heartbeat;
@@ -255,5 +259,7 @@ void shm_exchange_heartbeats(struct shm *shm)
 		heartbeat = atomic_load_explicit(&peer->segment->heartbeat, memory_order_relaxed);
 		peer->channel->is_heard |= heartbeat != peer->heartbeat;
 		peer->heartbeat = heartbeat;
+		if (has_arrival(peer) || shm_has_unsent(peer))
+			shm_mark_active(peer);
 	}
 }

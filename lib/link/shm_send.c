@@ -6,10 +6,16 @@
  */
 #include "link/shm_internal.h"
 
-/* Staged bytes are posted at each multiple of this, so that both sides copy at the same time. */
-#define WRITE_STRIDE (8U << 10)
-#define FLUSH_STRIDE SHM_BLOCK_SIZE
+/* A lone write is posted in parts of this size, so that both sides copy at the same time. */
+#define LONE_WRITE_STRIDE (8U << 10)
+/* Smaller writes of a long run gather in the stream: each would wait for a cache line here. */
+#define WORTH_A_SLOT 512
+#define CLAIMED_AHEAD 1024
 #define MOST_BLOCKS_PER_PEER 24
+/* A block is filled fastest after so many others, when it has left its last reader's cache. */
+#define COOLING_BLOCKS 64
+/* A longer transfer is bound by main memory instead, and gains by using the fewest blocks. */
+#define HUGE_TRANSFER (2U << 20)
 
 static void read_slots_freed(struct shm_peer *peer)
 {
@@ -42,7 +48,6 @@ static void post_slot(struct shm_peer *peer, uint32_t flags, uint32_t size)
 			      memory_order_relaxed);
 	/* Pairs with the acquire in has_arrival(). */
 	atomic_store_explicit(&slot->number, ++peer->slots_posted, memory_order_release);
-	shm_notify(peer, SHM_WISH_DATA);
 }
 
 static uint32_t block_offset(const struct shm *shm, const struct shm_block *block)
@@ -78,7 +83,7 @@ static void free_first_block(struct shm_peer *peer)
 {
 	struct list *node = list_pop(&peer->blocks);
 
-	list_append(peer->shm->free_blocks.next, node);
+	list_append(&peer->shm->free_blocks, node);
 	peer->shm->free_block_count++;
 	peer->block_count--;
 }
@@ -113,19 +118,49 @@ static uint32_t room_in_last_block(const struct shm_peer *peer)
 	return peer->block_count ? SHM_BLOCK_SIZE - last_block(peer)->filled : 0;
 }
 
+static bool has_room(const struct shm_peer *peer, uint32_t size)
+{
+	return size <= room_in_last_block(peer) ||
+	       may_take_blocks(peer, DIV_ROUND_UP(size, SHM_BLOCK_SIZE));
+}
+
 /* Returns whether @size bytes can be staged. */
 static bool make_room(struct shm_peer *peer, uint32_t size)
 {
-	uint32_t count = DIV_ROUND_UP(size, SHM_BLOCK_SIZE);
-
-	if (size <= room_in_last_block(peer))
+	if (has_room(peer, size))
 		return true;
 	shm_reclaim(peer);
-	if (!peer->block_count && !may_take_blocks(peer, count)) {
+	if (!peer->block_count && !has_room(peer, size)) {
 		list_for_each(node, &peer->shm->watched)
 			shm_reclaim(container_of(node, struct shm_peer, node));
 	}
-	return may_take_blocks(peer, count);
+	return has_room(peer, size);
+}
+
+static void add_block(struct shm_peer *peer, bool wants_warm)
+{
+	struct shm *shm = peer->shm;
+	uint32_t untouched = SHM_BLOCKS - shm->blocks_touched;
+	struct shm_block *block;
+
+	if (wants_warm && !list_empty(&shm->free_blocks)) {
+		block = list_last(&shm->free_blocks, struct shm_block, node);
+		list_remove(&block->node);
+	} else if (untouched && shm->free_block_count - untouched <= COOLING_BLOCKS) {
+		block = &shm->blocks[shm->blocks_touched++];
+	} else {
+		block = list_take(&shm->free_blocks, struct shm_block, node);
+	}
+	block->filled = 0;
+	block->posted = 0;
+	list_append(&peer->blocks, &block->node);
+	shm->free_block_count--;
+	peer->block_count++;
+}
+
+static uint8_t *block_bytes(const struct shm *shm, const struct shm_block *block)
+{
+	return shm->segment->pool + block_offset(shm, block);
 }
 
 /*
@@ -135,20 +170,13 @@ static bool make_room(struct shm_peer *peer, uint32_t size)
 static uint32_t stage(struct shm_peer *peer, enum stream_kind kind, const void *bytes,
 		      uint32_t size, uint32_t stride)
 {
-	struct shm *shm = peer->shm;
 	struct shm_block *block;
 
-	if (!room_in_last_block(peer)) {
-		block = list_take(&shm->free_blocks, struct shm_block, node);
-		block->filled = 0;
-		block->posted = 0;
-		list_append(&peer->blocks, &block->node);
-		shm->free_block_count--;
-		peer->block_count++;
-	}
+	if (!room_in_last_block(peer))
+		add_block(peer, false);
 	block = last_block(peer);
-	size = min_u32(size, stride - block->filled % stride);
-	memcpy(shm->segment->pool + block_offset(shm, block) + block->filled, bytes, size);
+	size = min_u32(size, stride - (block->filled & (stride - 1)));
+	memcpy(block_bytes(peer->shm, block) + block->filled, bytes, size);
 	block->filled += size;
 	block->kind = kind;
 	if (!peer->unposted)
@@ -156,10 +184,20 @@ static uint32_t stage(struct shm_peer *peer, enum stream_kind kind, const void *
 	return size;
 }
 
+/* Takes the cache lines of coming writes back from their last reader, @size bytes' worth. */
+static void claim_ahead(const struct shm_peer *peer, uint32_t size)
+{
+	const struct shm_block *block = last_block(peer);
+	uint32_t end = min_u32(block->filled + CLAIMED_AHEAD, SHM_BLOCK_SIZE);
+
+	for (uint32_t at = end - min_u32(size, end - block->filled); at < end; at += SHM_LINE)
+		prefetch_for_write(block_bytes(peer->shm, block) + at);
+}
+
 static NOINLINE bool write_to_blocks(struct shm_peer *peer, const void *record, const uint8_t *body,
 				     uint32_t size)
 {
-	bool was_full = peer->unposted;
+	uint32_t stride = peer->channel->writes_since_poll > 1 ? SHM_BLOCK_SIZE : LONE_WRITE_STRIDE;
 
 	if (!make_room(peer, RECORD_SIZE + size))
 		return false;
@@ -167,22 +205,27 @@ static NOINLINE bool write_to_blocks(struct shm_peer *peer, const void *record, 
 		done += stage(peer, STREAM_ORDERED, (const uint8_t *)record + done,
 			      RECORD_SIZE - done, SHM_BLOCK_SIZE);
 	for (uint32_t done = 0; done < size;) {
-		done += stage(peer, STREAM_ORDERED, body + done, size - done, WRITE_STRIDE);
-		if (last_block(peer)->filled % WRITE_STRIDE == 0)
+		done += stage(peer, STREAM_ORDERED, body + done, size - done, stride);
+		if (done < size)
 			post_blocks(peer);
 	}
-	/* Looking for a slot after every small write would slow down the peer that frees them. */
-	if (!was_full)
-		post_blocks(peer);
+	post_blocks(peer);
+	claim_ahead(peer, RECORD_SIZE + size + SHM_LINE);
 	if (peer->unposted)
 		peer->shm->link->is_busy = true;
 	return true;
 }
 
-bool shm_write(struct shm_peer *peer, const void *record, const void *body, uint32_t size)
+bool shm_write(struct shm_peer *peer, const void *record, const void *body, uint32_t size,
+	       bool is_prompt)
 {
 	struct outstream *stream = &peer->channel->out[STREAM_ORDERED];
+	uint32_t first = peer->slots_posted;
 
+	if (!is_prompt && size < WORTH_A_SLOT)
+		return false;
+	if (unlikely(stream->sent != stream->end))
+		shm_flush(peer);
 	if (unlikely(!peer->is_open || stream->sent != stream->end))
 		return false;
 	if (RECORD_SIZE + size <= SHM_INLINE_SIZE && !peer->unposted && has_slot(peer)) {
@@ -198,6 +241,8 @@ bool shm_write(struct shm_peer *peer, const void *record, const void *body, uint
 	stream->end += RECORD_SIZE + size;
 	stream->sent = stream->end;
 	stream->acked.front = stream->end;
+	if (peer->slots_posted != first)
+		shm_notify(peer, SHM_WISH_DATA);
 	shm_mark_active(peer);
 	return true;
 }
@@ -215,9 +260,13 @@ static bool send_slot(struct shm_peer *peer, enum stream_kind kind)
 		return false;
 	transfer = outstream_find(stream, start);
 	bytes = transfer->bytes + (start - transfer->start);
-	size = (uint32_t)min_u64(transfer->end - start, FLUSH_STRIDE);
+	size = (uint32_t)min_u64(transfer->end - start, SHM_BLOCK_SIZE);
 	if (size > SHM_INLINE_SIZE && make_room(peer, 1)) {
-		size = stage(peer, kind, bytes, size, FLUSH_STRIDE);
+		if (transfer->end - transfer->start > HUGE_TRANSFER && !room_in_last_block(peer)) {
+			shm_reclaim(peer);
+			add_block(peer, true);
+		}
+		size = stage(peer, kind, bytes, size, SHM_BLOCK_SIZE);
 		post_blocks(peer);
 	} else if (size <= SHM_INLINE_SIZE || !peer->block_count) {
 		/* Slots alone are slow, but they work while other peers hold the whole pool. */
@@ -242,7 +291,10 @@ bool shm_send(struct shm_peer *peer)
 	       (send_slot(peer, STREAM_ORDERED) || send_slot(peer, STREAM_BULK)))
 		;
 	channel_report_drain(channel);
-	return peer->slots_posted != first;
+	if (peer->slots_posted == first)
+		return false;
+	shm_notify(peer, SHM_WISH_DATA);
+	return true;
 }
 
 void shm_flush(struct shm_peer *peer)

@@ -327,10 +327,9 @@ void link_judge_run(struct link *link)
 }
 
 static int write_to_stream(struct channel *channel, const void *record, const void *body,
-			   uint32_t size)
+			   uint32_t size, bool is_prompt)
 {
 	struct outstream *stream = &channel->out[STREAM_ORDERED];
-	bool is_prompt = is_prompt_write(channel);
 	bool is_next = !outstream_has_unsent(stream);
 	struct rail *rail = channel->best;
 	uint32_t total = RECORD_SIZE + size;
@@ -352,7 +351,8 @@ static int write_to_stream(struct channel *channel, const void *record, const vo
 		memcpy(room + RECORD_SIZE, body, size);
 	if (outstream_has_unsent(stream)) {
 		channel_make_ready(channel);
-		if (is_prompt || stream->end - stream->sent >= WORTH_SENDING)
+		if (is_prompt || stream->end - stream->sent >=
+					 (channel->shm ? SHM_WORTH_SENDING : WORTH_SENDING))
 			flush_ready(channel->link);
 	}
 	return 0;
@@ -360,7 +360,9 @@ static int write_to_stream(struct channel *channel, const void *record, const vo
 
 int channel_write(struct channel *channel, const void *record, const void *body, uint32_t size)
 {
-	if (channel->shm && shm_write(channel->shm, record, body, size))
+	bool is_prompt = is_prompt_write(channel);
+
+	if (channel->shm && shm_write(channel->shm, record, body, size, is_prompt))
 		return 0;
-	return write_to_stream(channel, record, body, size);
+	return write_to_stream(channel, record, body, size, is_prompt);
 }
