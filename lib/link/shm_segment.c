@@ -29,26 +29,26 @@ static int map(int memory, size_t writable_size, struct shm_segment **result)
 	return 0;
 }
 
-int shm_segment_create(int *result, struct shm_segment **segment)
+int shm_segment_create(int *memory, struct shm_segment **segment)
 {
 	struct rlimit limit;
-	int memory, error;
+	int file, error;
 
 	/* Growing a file past this limit would raise SIGXFSZ. */
 	if (!getrlimit(RLIMIT_FSIZE, &limit) && limit.rlim_cur < sizeof(**segment))
 		return -EFBIG;
-	memory = memfd_create("vicqp-shm", MFD_CLOEXEC | MFD_ALLOW_SEALING);
-	if (memory < 0)
+	file = memfd_create("vicqp-shm", MFD_CLOEXEC | MFD_ALLOW_SEALING);
+	if (file < 0)
 		return -errno;
-	if (fchmod(memory, S_IRUSR | S_IWUSR) || ftruncate(memory, sizeof(**segment)) ||
-	    fcntl(memory, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL))
+	if (fchmod(file, S_IRUSR | S_IWUSR) || ftruncate(file, sizeof(**segment)) ||
+	    fcntl(file, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL))
 		error = -errno;
 	else
-		error = map(memory, sizeof(**segment), segment);
+		error = map(file, sizeof(**segment), segment);
 	if (error)
-		close(memory);
+		close(file);
 	else
-		*result = memory;
+		*memory = file;
 	return error;
 }
 

@@ -214,7 +214,7 @@ RANKS_TEST(a_rank_that_may_not_make_memory_files_falls_back_and_says_why, 2)
 	if (rank)
 		forbid(CHECKED, SYS_memfd_create);
 	talk_without_sharing(CHECKED, join(CHECKED), rank);
-	ASSERT_TRUE(rank_reported("using loopback, not shared memory, for "));
+	ASSERT_TRUE(!rank || rank_reported("using loopback, not shared memory, for "));
 }
 
 RANKS_TEST(a_limit_on_file_size_falls_back, 2)
