@@ -18,8 +18,8 @@
 #define LARGE_BATCH (16U << 10)
 
 /* Describes the next batch, with up to @size of its bytes at @bytes. Returns 0 or an errno. */
-static int read_batch(struct socket_engine *self, int socket, struct arrival *arrival,
-		      uint8_t *bytes, size_t size, int flags)
+static int read_batch(struct socket_engine *self, int socket, struct arrival *arrival, void *bytes,
+		      size_t size, int flags)
 {
 	_Alignas(struct cmsghdr) uint8_t control[CMSG_SPACE(sizeof(int))];
 	struct iovec whole = { bytes, size };

@@ -4,12 +4,14 @@
 
 void rail_set_mtu(struct rail *rail, uint32_t mtu)
 {
-	uint32_t packet_size;
+	uint32_t packet_size, packets;
 
 	rail->mtu = max_u32(mtu, SMALLEST_MTU);
 	packet_size = min_u32(rail->mtu - ip_udp_overhead(&rail->path.remote), VICQP_MAX_BURST);
 	/* Whole words are copied faster. */
 	rail->piece_size = (uint16_t)((packet_size - PACKET_HEADER_SIZE) & ~7U);
+	packets = VICQP_MAX_BURST / (rail->piece_size + PACKET_HEADER_SIZE);
+	rail->largest_burst = (uint16_t)(min_u32(packets, VICQP_MAX_SEGMENTS) * rail->piece_size);
 }
 
 void rail_set_path(struct rail *rail, const struct vicqp_path *path, uint32_t mtu)

@@ -44,6 +44,7 @@ struct rail {
 	uint32_t in_flight;
 	uint32_t unprompted; /* sent since the last PACKET_ACK_NOW */
 	uint16_t piece_size; /* stream bytes in a full packet */
+	uint16_t largest_burst; /* likewise, in a full batch */
 	uint8_t number;
 	uint8_t ack_debt;
 	uint8_t pings_unanswered;

@@ -109,8 +109,7 @@ static void batch_send(struct batch *batch)
 uint32_t rail_burst_size(const struct rail *rail, enum stream_kind kind, uint64_t wanted)
 {
 	uint32_t piece = rail->piece_size;
-	uint32_t most = min_u32(VICQP_MAX_BURST / (piece + PACKET_HEADER_SIZE), VICQP_MAX_SEGMENTS);
-	uint32_t size = (uint32_t)min_u64(wanted, (uint64_t)most * piece);
+	uint32_t size = (uint32_t)min_u64(wanted, rail->largest_burst);
 	bool is_small = kind == STREAM_ORDERED && size <= SMALL_ALLOWANCE;
 	uint32_t room = rail_room(rail, is_small ? SMALL_ALLOWANCE : 0);
 
@@ -118,7 +117,7 @@ uint32_t rail_burst_size(const struct rail *rail, enum stream_kind kind, uint64_
 		return size;
 	if (room < rail_window(rail) / 4)
 		return rail->channel->in_flight ? 0 : min_u32(size, piece);
-	if (room >= piece)
+	if (room > piece)
 		return room / piece * piece;
 	/* A window of less than a few packets is used in short ones. */
 	return room >= rail_window(rail) / 2 ? room : 0;

@@ -152,7 +152,8 @@ static inline void request_finish(struct port *port, struct request *request, in
 int port_open_engine(const struct settings *settings, int rank, struct engine **engine,
 		     struct text *declined);
 /* Takes over the engine of @options on success. Starts no thread, so a simulator can drive it. */
-int port_create(struct link_options *options, const struct settings *settings, struct port **port);
+int port_create(struct link_options *options, const struct settings *settings,
+		struct port **result);
 /* One step of closing. Returns whether the port may now be destroyed. */
 bool port_drain(struct port *port);
 int port_destroy(struct port *port);

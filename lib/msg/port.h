@@ -21,7 +21,7 @@ struct port;
 struct message;
 
 /* Reads the VICQP_* settings, and reports why it fails. @rank, or NO_RANK, is for messages. */
-int port_open(int rank, struct port **port);
+int port_open(int rank, struct port **result);
 /*
  * Delivers what has been sent, says goodbye and frees the port; unfinished requests are dropped.
  * Returns 0, or the error of a peer that was lost with messages undelivered.

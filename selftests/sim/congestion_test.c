@@ -128,7 +128,8 @@ SEEDED_TEST(fifteen_senders_share_a_link, 1)
 		experiment.rate = rates[i / 2];
 		experiment.mtu = i % 2 ? 9000 : 1500;
 		figures = run(experiment);
-		CHECK(figures.goodput >= 0.9 && figures.resends < 0.02 && figures.least_share > 0.2);
+		CHECK(figures.goodput >= 0.9 && figures.resends < 0.02 &&
+		      figures.least_share > 0.2);
 	}
 }
 
