@@ -14,7 +14,8 @@
 #define MOST_BLOCKS_PER_PEER 24
 /* A block is filled fastest after so many others, when it has left its last reader's cache. */
 #define COOLING_BLOCKS 64
-/* A longer transfer is bound by main memory instead, and gains by using the fewest blocks. */
+/* Past either of these, caches are short of room, and it is best to use the fewest blocks. */
+#define MANY_PEERS 4
 #define HUGE_TRANSFER (2U << 20)
 
 static void read_slots_freed(struct shm_peer *peer)
@@ -137,12 +138,15 @@ static bool make_room(struct shm_peer *peer, uint32_t size)
 	return has_room(peer, size);
 }
 
-static void add_block(struct shm_peer *peer, bool wants_warm)
+static void add_block(struct shm_peer *peer, bool is_for_huge)
 {
 	struct shm *shm = peer->shm;
+	bool wants_warm = is_for_huge || shm->peer_count > MANY_PEERS;
 	uint32_t untouched = SHM_BLOCKS - shm->blocks_touched;
 	struct shm_block *block;
 
+	if (wants_warm && peer->block_count)
+		shm_reclaim(peer);
 	if (wants_warm && !list_empty(&shm->free_blocks)) {
 		block = list_last(&shm->free_blocks, struct shm_block, node);
 		list_remove(&block->node);
@@ -262,10 +266,8 @@ static bool send_slot(struct shm_peer *peer, enum stream_kind kind)
 	bytes = transfer->bytes + (start - transfer->start);
 	size = (uint32_t)min_u64(transfer->end - start, SHM_BLOCK_SIZE);
 	if (size > SHM_INLINE_SIZE && make_room(peer, 1)) {
-		if (transfer->end - transfer->start > HUGE_TRANSFER && !room_in_last_block(peer)) {
-			shm_reclaim(peer);
+		if (transfer->end - transfer->start > HUGE_TRANSFER && !room_in_last_block(peer))
 			add_block(peer, true);
-		}
 		size = stage(peer, kind, bytes, size, SHM_BLOCK_SIZE);
 		post_blocks(peer);
 	} else if (size <= SHM_INLINE_SIZE || !peer->block_count) {
