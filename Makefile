@@ -4,7 +4,7 @@
 #   make install    ... under $(DESTDIR)$(PREFIX)
 #   make packages   installs the Debian packages that those two need
 #   make run        the heat example on four ranks
-#   make check      every test; TESTS=REGEX selects some
+#   make check      the tests; TESTS=REGEX selects some, LONG=1 adds slow repeats
 #   make lint       formatting and static checks
 #   make bench      every benchmark beside its peers; bench/run lists the settings
 #   make modules    vicqp.ko for the kernels that the tests boot; SERIES=6.1 for one

@@ -3,6 +3,9 @@
 
 #include "endpoint.h"
 
+/* Removing an endpoint walks those of its source, with interrupts off. */
+#define MAX_ENDPOINTS_PER_SOURCE 1024
+
 static const struct rhashtable_params source_params = {
 	.head_offset = offsetof(struct vicqp_endpoint, node),
 	.key_offset = offsetof(struct vicqp_endpoint, source),
@@ -66,6 +69,19 @@ static int parse_path(struct vicqp_flow *flow, const struct vicqp_path *path, co
 	return 0;
 }
 
+static bool source_is_full(struct vicqp_endpoints *endpoints, const struct vicqp_source *source)
+{
+	struct rhlist_head *node;
+	u32 count = 0;
+
+	rcu_read_lock();
+	for (node = rhltable_lookup(&endpoints->by_source, source, source_params); node;
+	     node = rcu_dereference(node->next))
+		count++;
+	rcu_read_unlock();
+	return count >= MAX_ENDPOINTS_PER_SOURCE;
+}
+
 int vicqp_endpoint_add(struct vicqp_endpoints *endpoints, const struct sock *sk,
 		       const struct vicqp_path *path, u32 *number)
 {
@@ -80,6 +96,10 @@ int vicqp_endpoint_add(struct vicqp_endpoints *endpoints, const struct sock *sk,
 	endpoint->source.address = endpoint->flow.remote;
 	endpoint->source.port = endpoint->flow.port;
 	vicqp_route_init(&endpoint->route, &endpoint->flow);
+	if (source_is_full(endpoints, &endpoint->source)) {
+		err = -ENOSPC;
+		goto free;
+	}
 
 	err = xa_alloc(&endpoints->by_number, &endpoint->number, endpoint,
 		       XA_LIMIT(0, VICQP_MAX_ENDPOINTS - 1), GFP_KERNEL_ACCOUNT);

@@ -105,6 +105,15 @@ static noinline int reroute(struct vicqp_route *route, struct socket *socket,
 	return 0;
 }
 
+static bool has_options(const struct vicqp_route *route, const struct sock *sk)
+{
+#if IS_ENABLED(CONFIG_IPV6)
+	if (!route->ipv4)
+		return rcu_access_pointer(inet6_sk(sk)->opt);
+#endif
+	return rcu_access_pointer(inet_sk(sk)->inet_opt);
+}
+
 int vicqp_route_update(struct vicqp_route *route, struct socket *socket,
 		       const struct vicqp_flow *wanted)
 {
@@ -114,7 +123,7 @@ int vicqp_route_update(struct vicqp_route *route, struct socket *socket,
 		   route->mark == READ_ONCE(sk->sk_mark) &&
 		   route->bound_device == READ_ONCE(sk->sk_bound_dev_if) &&
 		   route->local_port == READ_ONCE(inet_sk(sk)->inet_sport) &&
-		   dst_check(route->dst, route->cookie)))
+		   !has_options(route, sk) && dst_check(route->dst, route->cookie)))
 		return 0;
 	return reroute(route, socket, wanted);
 }

@@ -107,9 +107,9 @@ static int claim(struct vicqp_qp *qp)
 	struct sock *sk = qp->sk;
 	int err = 0;
 
-	lock_sock(sk);
+	/* Not the socket's lock: its owner can hold that for ever, and qps_lock is everyone's. */
 	write_lock_bh(&sk->sk_callback_lock);
-	qp->port = inet_sk(sk)->inet_sport;
+	qp->port = READ_ONCE(inet_sk(sk)->inet_sport);
 	if (!qp->port) {
 		err = -EDESTADDRREQ;
 	} else if (sk->sk_user_data || READ_ONCE(udp_sk(sk)->encap_type)) {
@@ -121,7 +121,6 @@ static int claim(struct vicqp_qp *qp)
 		WRITE_ONCE(sk->sk_data_ready, data_ready);
 	}
 	write_unlock_bh(&sk->sk_callback_lock);
-	release_sock(sk);
 	return err;
 }
 

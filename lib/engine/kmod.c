@@ -351,6 +351,8 @@ static int create_queue_pair(struct kmod_engine *self, struct text *why)
 	if (map == MAP_FAILED)
 		return explain_errno(why, "map");
 
+	/* In a forked child the mapping would keep the port open after this process has died. */
+	madvise(map, create.layout.map_bytes, MADV_DONTFORK);
 	self->map_bytes = create.layout.map_bytes;
 	self->indices = (void *)map;
 	self->sends = (void *)(map + create.layout.send_ring);

@@ -65,12 +65,9 @@ uint32_t socket_find_endpoint(const struct socket_engine *self, const struct vic
 int favourite_choose_socket(struct socket_engine *self);
 /* Takes note of a read from @socket: a packet from @endpoint or, with @error, none. */
 void favourite_note(struct socket_engine *self, int socket, uint32_t endpoint, int error);
+/* New packets go to the main socket, and the favourite's is closed once it has been drained. */
+void favourite_dismiss(struct socket_engine *self);
 void favourite_close(struct socket_engine *self);
-
-static inline void favourite_dismiss(struct socket_engine *self)
-{
-	self->favourite.standing = 0;
-}
 
 /* Operations for struct engine_ops. */
 unsigned int socket_send(struct engine *engine, const struct burst *bursts, unsigned int count);

@@ -12,8 +12,18 @@
 #define COST_OF_ANOTHER 16
 #define POLLS_PER_MAIN_POLL 16
 
+void favourite_dismiss(struct socket_engine *self)
+{
+	struct favourite *favourite = &self->favourite;
+
+	if (favourite->standing)
+		udp_disconnect(favourite->socket, &self->endpoints[favourite->endpoint].path);
+	favourite->standing = 0;
+}
+
 void favourite_close(struct socket_engine *self)
 {
+	favourite_dismiss(self);
 	if (self->favourite.socket >= 0)
 		syscall(SYS_close, self->favourite.socket);
 	self->favourite = NO_FAVOURITE;
@@ -62,8 +72,10 @@ void favourite_note(struct socket_engine *self, int socket, uint32_t endpoint, i
 	} else if (error) {
 		return;
 	} else if (favourite->socket >= 0) {
-		if (endpoint != favourite->endpoint)
-			favourite->standing -= min_u32(favourite->standing, COST_OF_ANOTHER);
+		if (endpoint != favourite->endpoint && favourite->standing > COST_OF_ANOTHER)
+			favourite->standing -= COST_OF_ANOTHER;
+		else if (endpoint != favourite->endpoint)
+			favourite_dismiss(self);
 		favourite->polls = POLLS_PER_MAIN_POLL - 1;
 	} else if (endpoint != favourite->contender || self->udp.engine.will_sleep ||
 		   self->expects_batch) {

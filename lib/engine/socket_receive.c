@@ -125,13 +125,14 @@ unsigned int socket_receive(struct engine *engine, struct arrival *arrival)
 uint64_t socket_arrived_at(struct engine *engine)
 {
 	struct timespec stamp, wall;
+	uint64_t now = clock_now();
 	int64_t age = 0;
 
 	if (!ioctl(to_socket(engine)->last_read, SIOCGSTAMPNS, &stamp) &&
 	    !clock_gettime(CLOCK_REALTIME, &wall))
 		age = (int64_t)(clock_nanoseconds(wall) - clock_nanoseconds(stamp));
 	/* The wall clock may have been set in between. */
-	return clock_now() - (age > 0 && age < (int64_t)SECOND ? (uint64_t)age : 0);
+	return now - (min_u64(age > 0 ? (uint64_t)age : 0, now - 1));
 }
 
 void socket_copy(struct engine *engine, const struct arrival *arrival, uint32_t offset,

@@ -56,7 +56,7 @@ static int send_small(struct socket_engine *self, const struct burst *burst)
 	if (burst->payload_size)
 		end = mempcpy(end, burst->payload, burst->payload_size);
 	whole.iov_len = (size_t)(end - self->gathered);
-	if (burst->endpoint == self->favourite.endpoint) {
+	if (burst->endpoint == self->favourite.endpoint && self->favourite.standing) {
 		if (likely(syscall(SYS_sendto, self->favourite.socket, whole.iov_base,
 				   whole.iov_len, 0, NULL, 0) >= 0))
 			return 0;

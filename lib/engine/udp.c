@@ -13,6 +13,7 @@
 
 /* The kernel grants no more than net.core.rmem_max and wmem_max. */
 #define SOCKET_BUFFER_WANTED (4 << 20)
+#define DISCARD_PORT 9
 #define SOCKET_TYPE (SOCK_DGRAM | SOCK_NONBLOCK | SOCK_CLOEXEC)
 
 static const struct socket_option {
@@ -107,12 +108,26 @@ int udp_connect(const struct udp_engine *udp, const struct vicqp_path *path)
 	    (path->ifindex && setsockopt(connected, SOL_SOCKET, SO_BINDTOIFINDEX, &path->ifindex,
 					 sizeof(path->ifindex))) ||
 	    share_port(connected, 1) || share_port(udp->socket, 1) ||
-	    bind(connected, &local.any, size) || connect(connected, &remote.any, size)) {
+	    bind(connected, &local.any, size) || connect(connected, &remote.any, size) ||
+	    share_port(connected, 0)) {
 		result = -errno;
 		close(connected);
 	}
 	share_port(udp->socket, 0);
 	return result;
+}
+
+void udp_disconnect(int connected, const struct vicqp_path *path)
+{
+	/* Left unconnected it would take every peer's packets. None come from the discard port. */
+	const struct vicqp_path nowhere = { .remote = path->local,
+					    .ifindex = path->ifindex,
+					    .port = htons(DISCARD_PORT) };
+	union udp_name name;
+	socklen_t size = make_name(&nowhere, &name);
+
+	/* With its address or device gone this fails, and then it gets no packets anyway. */
+	syscall(SYS_connect, connected, &name.any, size);
 }
 
 static int configure(struct udp_engine *udp)

@@ -49,6 +49,8 @@ int udp_init(struct udp_engine *udp, struct text *why);
 void udp_destroy(struct udp_engine *udp);
 /* Returns a second socket on the same port, which takes over the packets of one path. */
 int udp_connect(const struct udp_engine *udp, const struct vicqp_path *path);
+/* Gives the path's packets back to the main socket, even if a forked child keeps this one open. */
+void udp_disconnect(int connected, const struct vicqp_path *path);
 void udp_make_target(const struct vicqp_path *path, struct udp_target *target);
 void udp_read_name(const union udp_name *name, struct vicqp_ip *ip, __be16 *port,
 		   uint32_t *ifindex);

@@ -117,6 +117,12 @@ void congestion_sample_path(struct congestion *congestion, uint64_t sent_at, uin
 void congestion_delivered(struct congestion *congestion, uint32_t bytes, uint64_t sent_at,
 			  uint64_t now)
 {
+	/* An old rate may come of one stall, and must not outweigh what is measured now. */
+	if (congestion_rate_is_old(congestion, sent_at)) {
+		congestion->busy_bytes =
+			congestion->busy_bytes * ASSUMED_ROUND_TRIP / congestion->busy_time + 1;
+		congestion->busy_time = ASSUMED_ROUND_TRIP;
+	}
 	/* Time counts only while something was in flight. */
 	congestion->busy_time += now - max_u64(sent_at, congestion->delivered_at);
 	congestion->busy_bytes += bytes;

@@ -43,6 +43,11 @@ static inline double congestion_rate(const struct congestion *congestion)
 	return (double)congestion->busy_bytes / (double)congestion->busy_time;
 }
 
+static inline bool congestion_rate_is_old(const struct congestion *congestion, uint64_t now)
+{
+	return now > congestion->delivered_at + 50 * MILLISECOND;
+}
+
 /* @sample is the whole round trip, with any time that either host took to look. */
 static inline void congestion_acked(struct congestion *congestion, uint32_t bytes, uint64_t sample,
 				    bool filled_window)

@@ -7,7 +7,7 @@
 
 /* A share below this is not worth a burst of its own. */
 #define SMALLEST_SHARE (8U << 10)
-/* With this much to send, an idle rail gets a burst whatever its share, to be measured anew. */
+/* With this much to send, or an old rate, an idle rail gets a burst whatever its share. */
 #define PLENTY (1U << 20)
 #define TRIAL_SHARE (32U << 10)
 
@@ -125,13 +125,23 @@ const struct vicqp_path *rails_path_back(const struct channel *channel,
 	return source;
 }
 
+/* A rail that is thought slow gets too little traffic to show otherwise, so think well of it. */
+static void revive(struct rail *rail)
+{
+	const struct congestion best = rail->channel->best->congestion;
+
+	congestion_restart(&rail->congestion);
+	rail->congestion.busy_bytes =
+		(uint64_t)(congestion_rate(&best) * (double)rail->congestion.busy_time) + 1;
+}
+
 void rail_set_dead(struct rail *rail, bool is_dead)
 {
 	rail->is_dead = is_dead;
 	if (is_dead)
 		rail_abandon_flights(rail);
 	else
-		congestion_restart(&rail->congestion);
+		revive(rail);
 	choose_best(rail->channel);
 }
 
@@ -157,7 +167,9 @@ struct rail *rails_choose(struct channel *channel, uint64_t unsent, uint64_t *si
 		share = total * congestion_rate(&rail->congestion) / rates - rail->in_flight;
 		if (share > largest_share)
 			largest_share = share;
-		if (!rail->in_flight && unsent >= PLENTY && share < TRIAL_SHARE)
+		if (!rail->in_flight && share < TRIAL_SHARE &&
+		    (unsent >= PLENTY ||
+		     congestion_rate_is_old(&rail->congestion, channel->link->now)))
 			share = TRIAL_SHARE;
 		if (share > chosen_share && rail_burst_size(rail, STREAM_BULK, *size)) {
 			chosen = rail;

@@ -7,6 +7,8 @@
 /* A poll returns after this many rounds, even if packets keep coming. */
 #define ROUNDS_PER_POLL 16
 #define STALE_AGE SECOND
+/* The module copies shorter packets when it sends them. */
+#define REFERENCED_PACKET_SIZE 4096
 /* No stream gets this long, and below it no sum of an offset and a size overflows. */
 #define OFFSET_LIMIT (UINT64_C(1) << 63)
 
@@ -111,16 +113,17 @@ static void note_receipt(struct link *link, struct rail *rail, const struct arri
 }
 
 /*
- * On one machine a held packet may point at its sender's buffer, which a sender that has given up
+ * On one machine a packet may point at its sender's buffer, which a sender that has given up
  * on us may have reused. One that has not will send the bytes again.
  */
 static bool is_stale(struct link *link, const struct arrival *arrival)
 {
-	if (!arrival->is_held || !arrival->time)
+	uint64_t limit = min_u64(link->timeout ? link->timeout / 2 : NEVER, STALE_AGE);
+
+	if (arrival->packet_size < REFERENCED_PACKET_SIZE)
 		return false;
 	link_read_clock(link);
-	if (link->now <=
-	    arrival->time + min_u64(link->timeout ? link->timeout / 2 : NEVER, STALE_AGE))
+	if (link->now <= arrival_time(link, arrival) + limit)
 		return false;
 	link->counters.dropped_no_room++;
 	return true;
@@ -298,7 +301,7 @@ bool link_poll(struct link *link)
 	link_settle(link);
 	if (link->has_shm_peers) {
 		has_moved = shm_poll(link->shm);
-		if (!shm_shares_poll(link->shm, has_moved))
+		if (!link->engine->will_sleep && !shm_shares_poll(link->shm, has_moved))
 			return has_moved;
 	}
 	return poll_network(link) || has_moved;

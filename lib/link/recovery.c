@@ -147,8 +147,21 @@ void rail_widen_reorder_allowance(struct rail *rail)
 void rail_recall(struct rail *rail)
 {
 	struct flight *flight = list_last(&rail->flights, struct flight, node);
+	struct outstream *stream = &rail->channel->out[flight->stream];
+	struct link *link = rail->channel->link;
 
 	rail->next_number = flight->number;
+	link->counters.sent_packets -= flight->count;
+	link->counters.sent_bytes -= flight->size;
+	rail->sent_bytes -= flight->size;
+	if (flight->offset + flight->size == stream->sent) {
+		/* The stream's newest bytes become unsent again, so that they are no resend. */
+		stream->sent = flight->offset;
+		rail->in_flight -= flight->size;
+		rail->channel->in_flight -= flight->size;
+		flight->pending = 0;
+		channel_make_ready(rail->channel);
+	}
 	retire(rail, flight, flight->pending, true);
 }
 
