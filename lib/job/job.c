@@ -69,6 +69,8 @@ static int job_destroy(struct job *job)
 {
 	int error = job->port ? port_close(job->port) : 0;
 
+	if (!error)
+		error = requests_abandoned_error(job);
 	requests_destroy(job);
 	wireup_close(&job->wireup);
 	free(job->world.peers);
@@ -101,13 +103,9 @@ EXPORT int vicqp_init(const struct vicqp_options *options, struct vicqp_comm **w
 
 EXPORT int vicqp_finalize(struct vicqp_comm *world)
 {
-	int send_error, close_error;
-
 	if (!world)
 		return -EINVAL;
-	send_error = requests_finish_abandoned(world->job);
-	close_error = job_destroy(world->job);
-	return send_error ? send_error : close_error;
+	return job_destroy(world->job);
 }
 
 EXPORT int vicqp_comm_rank(const struct vicqp_comm *comm)

@@ -93,20 +93,14 @@ void request_await(struct port *port, const struct request *request)
 		port_wait(port, &spell);
 }
 
-int requests_finish_abandoned(struct job *job)
+int requests_abandoned_error(const struct job *job)
 {
-	int error = 0;
-
-	port_enter(job->port);
-	for (struct vicqp_request *each = job->made_requests; each; each = each->next_made) {
-		if (!each->request.done_queue || each->plan.action == ACTION_RECEIVE)
-			continue;
-		request_await(job->port, &each->request);
-		if (!error)
-			error = each->request.error;
+	for (const struct vicqp_request *each = job->made_requests; each; each = each->next_made) {
+		if (each->request.done_queue && each->plan.action != ACTION_RECEIVE &&
+		    each->request.error)
+			return each->request.error;
 	}
-	port_leave(job->port);
-	return error;
+	return 0;
 }
 
 void requests_destroy(struct job *job)

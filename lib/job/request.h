@@ -65,9 +65,8 @@ struct vicqp_request *request_get(const struct plan *plan, bool persistent);
 void request_put(struct vicqp_request *request);
 void request_await(struct port *port, const struct request *request);
 
-/* Waits for the sends that were freed while active, and gives the first error among them. */
-int requests_finish_abandoned(struct job *job);
-/* The port must be closed. */
+/* The port must be closed for these two. This gives an error of a send freed while active, or 0. */
+int requests_abandoned_error(const struct job *job);
 void requests_destroy(struct job *job);
 
 #endif

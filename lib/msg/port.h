@@ -23,7 +23,8 @@ struct message;
 /* Reads the VICQP_* settings, and reports why it fails. @rank, or NO_RANK, is for messages. */
 int port_open(int rank, struct port **result);
 /*
- * Delivers what has been sent, says goodbye and frees the port; unfinished requests are dropped.
+ * Waits until every started send is delivered or its peer closes, says goodbye and frees the port.
+ * Unfinished receives are dropped. Unfinished requests and their buffers must outlive the call.
  * Returns 0, or the error of a peer that was lost with messages undelivered.
  */
 int port_close(struct port *port);

@@ -177,6 +177,22 @@ RANKS_TEST(finalize_delivers_a_freed_send, 2)
 	ASSERT_EQ(0, vicqp_finalize(world));
 }
 
+static void leave_a_send_unreceived(CHECKS, int to)
+{
+	struct vicqp_comm *world = join(CHECKED);
+	struct vicqp_request *request = isend_pattern(CHECKED, world, MIB, to, 1);
+
+	ASSERT_EQ(0, vicqp_request_free(&request));
+	ranks_barrier();
+	ASSERT_EQ(-ECONNRESET, vicqp_finalize(world));
+}
+
+RANKS_TEST(finalize_fails_freed_sends_that_nobody_receives, 2)
+{
+	leave_a_send_unreceived(CHECKED, !rank);
+	leave_a_send_unreceived(CHECKED, rank);
+}
+
 #define THREADS 4
 #define ROUNDS 150
 

@@ -41,9 +41,11 @@ struct vicqp_options {
 int vicqp_init(const struct vicqp_options *options, struct vicqp_comm **world);
 
 /*
- * Leaves the job, without waiting for other ranks to do so. It first delivers every send that has
- * completed or was given to vicqp_request_free(); other unfinished requests are dropped. An error
- * says that a rank was lost with messages undelivered.
+ * Leaves the job, without waiting for other ranks to do so. It first waits for every send that
+ * was started, finished or not, until it is delivered or its receiver leaves; a large or
+ * synchronous one is delivered by being received. Unfinished receives are dropped. The buffers of
+ * all unfinished requests must stay valid until it returns. An error says that a rank was lost with
+ * messages undelivered, or left without receiving a send that was given to vicqp_request_free().
  *
  * Either way @world and all its requests and messages are freed. No other call may be in progress.
  */
