@@ -105,7 +105,7 @@ EXPORT int vicqp_finalize(struct vicqp_comm *world)
 {
 	if (!world)
 		return -EINVAL;
-	return job_destroy(world->job);
+	return port_is_inherited(world->job->port) ? 0 : job_destroy(world->job);
 }
 
 EXPORT int vicqp_comm_rank(const struct vicqp_comm *comm)

@@ -11,6 +11,8 @@
 /* Sets link->shm, unless the host does not allow it. */
 void shm_start(struct link *link, bool is_verbose);
 void shm_stop(struct shm *shm);
+/* For a forked child: closes its copies of the sockets, and leaves the parent's working. */
+void shm_disown(const struct shm *shm);
 
 /* Starts to connect a new channel. Returns false if it has to use the network. */
 bool shm_connect(struct channel *channel);

@@ -99,6 +99,18 @@ void shm_stop(struct shm *shm)
 	free(shm);
 }
 
+void shm_disown(const struct shm *shm)
+{
+	list_for_each(node, &shm->callers)
+		close(container_of(node, struct caller, node)->socket);
+	for (unsigned int i = 0; i < SHM_LANES; i++) {
+		if (shm->peers[i] && shm->peers[i]->socket >= 0)
+			close(shm->peers[i]->socket);
+	}
+	if (shm->listener >= 0)
+		close(shm->listener);
+}
+
 static int create_peer(struct shm *shm, struct channel *channel)
 {
 	const bool *free_lane = memchr(shm->is_lane_taken, false, SHM_LANES);

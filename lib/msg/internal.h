@@ -116,6 +116,8 @@ struct port {
 
 	struct settings settings;
 	struct stats stats;
+	pid_t owner;
+	struct list open_node; /* among the ports that a fork has to deal with */
 };
 
 static inline struct session *to_session(struct channel *channel)
@@ -200,6 +202,10 @@ void flow_forget(struct session *session);
 int deputy_start(struct port *port);
 void deputy_stop(struct port *port);
 void deputy_set_alarm(struct deputy *deputy, uint64_t time);
+
+/* fork.c */
+int fork_watch(struct port *port);
+void fork_unwatch(struct port *port);
 
 /* progress.c */
 void port_wake_sleepers(struct port *port);

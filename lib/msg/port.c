@@ -19,6 +19,7 @@ int port_create(struct link_options *options, const struct settings *settings, s
 	port->unreported_crash = ANY_PEER;
 	posted_init(&port->posted);
 	list_init(&port->landing);
+	list_init(&port->open_node);
 	flow_init(port);
 	options->client = &session_client;
 	options->settings = settings;
@@ -35,6 +36,7 @@ int port_destroy(struct port *port)
 {
 	int error;
 
+	fork_unwatch(port);
 	stats_close(&port->stats);
 	link_close(&port->link);
 	port->link.engine->ops->close(port->link.engine);
@@ -105,7 +107,9 @@ int port_open(int rank, struct port **result)
 	error = stats_open(&port->stats, &port->link);
 	if (error && settings.verbose)
 		report(rank, "vicqp stat will not show this process: %s", strerror(-error));
-	error = deputy_start(port);
+	error = fork_watch(port);
+	if (!error)
+		error = deputy_start(port);
 	if (error) {
 		report(rank, "cannot start the background thread: %s", strerror(-error));
 		port_destroy(port);
@@ -130,6 +134,16 @@ bool port_drain(struct port *port)
 	return !link_leave(&port->link);
 }
 
+static bool drain_between_forks(struct port *port)
+{
+	bool is_drained;
+
+	lock_take(&port->lock);
+	is_drained = port_drain(port);
+	lock_give(&port->lock);
+	return is_drained;
+}
+
 int port_close(struct port *port)
 {
 	struct engine *engine = port->link.engine;
@@ -137,8 +151,10 @@ int port_close(struct port *port)
 				{ engine->fault_fd, 0, 0 },
 				{ port->link.shm_fd, POLLIN, 0 } };
 
+	if (port_is_inherited(port))
+		return 0;
 	deputy_stop(port);
-	while (!port_drain(port)) {
+	while (!drain_between_forks(port)) {
 		if (poll(fds, ARRAY_SIZE(fds), 1) > 0 && fds[1].revents)
 			engine->has_faults = true;
 	}

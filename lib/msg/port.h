@@ -3,7 +3,7 @@
  * A port: one process's reliable, ordered, tagged messages to and from any number of peers.
  * The public API and the libfabric provider are both thin layers over it.
  *
- * Every call but port_open() and port_close() is made between port_enter() and port_leave().
+ * Every call but the first three is made between port_enter() and port_leave().
  * That lock is shared with the port's background thread, so it also guards requests in progress
  * and their done queues, and makes a port safe for any number of threads.
  */
@@ -28,6 +28,9 @@ int port_open(int rank, struct port **result);
  * Returns 0, or the error of a peer that was lost with messages undelivered.
  */
 int port_close(struct port *port);
+/* Whether this is a forked child of the opener. It may only call port_close(), which does nothing.
+ */
+bool port_is_inherited(const struct port *port);
 
 void port_enter(struct port *port);
 void port_leave(struct port *port);

@@ -265,7 +265,6 @@ RANKS_TEST(what_a_killed_rank_had_sent_arrives_and_no_file_remains, 2)
 		for (int tag = 1; tag < 4; tag++)
 			send_pattern(CHECKED, world, sizes[tag], 0, tag);
 		if (!fork()) {
-			close_range(0, ~0U, 0);
 			rank_await_exit(1);
 			_exit(kill(rank_pid(0), SIGCONT));
 		}
@@ -281,6 +280,44 @@ RANKS_TEST(what_a_killed_rank_had_sent_arrives_and_no_file_remains, 2)
 	ASSERT_EQ(0, vicqp_finalize(world));
 	ASSERT_FALSE(shell("grep -q " SEGMENT_NAME " /proc/%d/maps", getpid()));
 	ASSERT_FALSE(shell("grep -q vicqp /proc/net/unix || ls /dev/shm | grep -q vicqp"));
+}
+
+/* Rank 0 has a peer on its own host and one on another. */
+JOB_TEST(a_child_that_finalizes_leaves_its_parent_in_the_job, 3)
+{
+	for (int round = 0; round < 2; round++) {
+		int status;
+
+		for (int other = 0; other < 3; other++) {
+			if (!other != !rank)
+				greet(CHECKED, world, other, MIB);
+		}
+		if (!fork())
+			_exit(vicqp_finalize(world));
+		ASSERT_LT(0, wait(&status));
+		ASSERT_EQ(0, status);
+	}
+}
+
+RANKS_TEST(a_living_child_does_not_hide_its_parents_death, 3)
+{
+	struct vicqp_comm *world = join(CHECKED);
+
+	if (rank) {
+		greet(CHECKED, world, 0, 8);
+		ranks_barrier();
+		ASSERT_EQ(-ECONNRESET, vicqp_recv(world, NULL, 0, 0, 0, NULL));
+		return;
+	}
+	greet(CHECKED, world, 1, 8);
+	greet(CHECKED, world, 2, 8);
+	ranks_barrier();
+	if (!fork()) {
+		rank_await_exit(1);
+		rank_await_exit(2);
+		_exit(0);
+	}
+	rank_crash();
 }
 
 RANKS_TEST(finalize_delivers_everything_and_is_no_crash, 2)

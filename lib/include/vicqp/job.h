@@ -48,6 +48,7 @@ int vicqp_init(const struct vicqp_options *options, struct vicqp_comm **world);
  * messages undelivered, or left without receiving a send that was given to vicqp_request_free().
  *
  * Either way @world and all its requests and messages are freed. No other call may be in progress.
+ * In a forked child of the rank, it does nothing and returns 0.
  */
 int vicqp_finalize(struct vicqp_comm *world);
 
