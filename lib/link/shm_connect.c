@@ -160,10 +160,13 @@ static void destroy_peer(struct shm_peer *peer)
 
 void shm_disconnect(struct shm_peer *peer)
 {
-	struct coverage *acked = &peer->channel->out[STREAM_ORDERED].acked;
+	struct coverage *ordered = &peer->channel->out[STREAM_ORDERED].acked;
+	struct coverage *bulk = &peer->channel->out[STREAM_BULK].acked;
 
-	if (peer->is_open)
-		acked->front = min_u64(acked->front, atomic_load(&peer->in->ordered_taken));
+	if (peer->is_open) {
+		ordered->front = min_u64(ordered->front, atomic_load(&peer->in->ordered_taken));
+		bulk->front = min_u64(bulk->front, atomic_load(&peer->in->bulk_taken));
+	}
 	atomic_store(&peer->out->has_left, peer->channel->error == -ESHUTDOWN);
 	destroy_peer(peer);
 }

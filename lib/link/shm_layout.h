@@ -10,7 +10,7 @@
 
 #include "link/wire.h"
 
-#define SHM_VERSION 1
+#define SHM_VERSION 2
 #define SHM_LINE 64
 #define SHM_LANES 1024
 #define SHM_SLOTS 16
@@ -44,7 +44,8 @@ struct shm_lane {
 	_Alignas(SHM_LINE) _Atomic uint32_t wishes;
 	_Atomic uint32_t has_left;
 	_Alignas(SHM_LINE) _Atomic uint32_t slots_taken; /* from the peer's lane */
-	_Atomic uint64_t ordered_taken; /* in bytes */
+	_Atomic uint64_t ordered_taken; /* in bytes, as is the next */
+	_Atomic uint64_t bulk_taken;
 	_Alignas(SHM_LINE) struct shm_slot slots[SHM_SLOTS];
 };
 

@@ -44,6 +44,8 @@ static void free_slots(struct shm_peer *peer)
 	atomic_store_explicit(&peer->out->ordered_taken,
 			      peer->channel->in[STREAM_ORDERED].received.front,
 			      memory_order_relaxed);
+	atomic_store_explicit(&peer->out->bulk_taken, peer->channel->in[STREAM_BULK].received.front,
+			      memory_order_relaxed);
 	/* Pairs with the acquire in read_slots_freed(). */
 	atomic_store_explicit(&peer->out->slots_taken, peer->slots_taken, memory_order_release);
 }

@@ -48,6 +48,7 @@ struct session {
 	bool is_paused; /* by the peer */
 	uint64_t probed_at;
 	uint64_t last_message_end; /* in the ordered stream */
+	uint64_t last_transfer_end; /* in the bulk stream, of the sends that have succeeded */
 	struct list offers; /* sends that the peer has not answered */
 	struct list throttled; /* sends that are written, but not done until the peer catches up */
 	struct list paused_node; /* we have paused the peer */

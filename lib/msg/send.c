@@ -128,6 +128,8 @@ bool send_answered(struct session *session, const struct record *answer)
 
 void send_transfer_done(struct channel *channel, struct transfer *transfer, int error)
 {
+	if (!error)
+		to_session(channel)->last_transfer_end = transfer->end;
 	finish_offered(to_port(channel->link), container_of(transfer, struct request, transfer),
 		       error ? session_error(to_session(channel)) : 0);
 }
@@ -221,7 +223,7 @@ void send_fail_all(struct session *session)
 	struct port *port = to_port(channel->link);
 	bool is_delivered = channel->out[STREAM_ORDERED].acked.front >= session->last_message_end;
 
-	if (!is_delivered)
+	if (!is_delivered || channel->out[STREAM_BULK].acked.front < session->last_transfer_end)
 		port->undelivered_error = session_error(session);
 	while (!list_empty(&session->throttled))
 		request_finish(port, list_take(&session->throttled, struct request, node),

@@ -282,6 +282,33 @@ RANKS_TEST(what_a_killed_rank_had_sent_arrives_and_no_file_remains, 2)
 	ASSERT_FALSE(shell("grep -q vicqp /proc/net/unix || ls /dev/shm | grep -q vicqp"));
 }
 
+RANKS_TEST(a_large_message_that_a_killed_rank_never_read_is_undelivered, 2)
+{
+	struct vicqp_comm *world = join_on_new_host(CHECKED, rank);
+	const size_t size = EAGER_LIMIT + 1;
+	struct vicqp_request *request;
+
+	greet(CHECKED, world, !rank, 8);
+	if (rank == 0) {
+		request = isend_pattern(CHECKED, world, size, 1, 0);
+		ASSERT_EQ(0, vicqp_wait(&request, NULL));
+		rank_kill(1);
+		ASSERT_EQ(-ECONNRESET, vicqp_finalize(world));
+		return;
+	}
+	/* The offer is accepted while the sender is stopped, and its bytes come while we are. */
+	ASSERT_EQ(0, vicqp_probe(world, 0, 0, NULL));
+	ASSERT_EQ(0, kill(rank_pid(0), SIGSTOP));
+	await_stop(0);
+	ASSERT_EQ(0, vicqp_irecv(world, scratch(size), size, 0, 0, &request));
+	ASSERT_EQ(-EAGAIN, vicqp_test(&request, NULL));
+	if (!fork()) {
+		await_stop(1);
+		_exit(kill(rank_pid(0), SIGCONT));
+	}
+	raise(SIGSTOP);
+}
+
 /* Rank 0 has a peer on its own host and one on another. */
 JOB_TEST(a_child_that_finalizes_leaves_its_parent_in_the_job, 3)
 {

@@ -183,10 +183,15 @@ void rank_await_exit(int rank)
 		sleep_seconds(POLL_SECONDS);
 }
 
+void rank_kill(int rank)
+{
+	shared->ranks[rank].crashed = true;
+	kill(rank == own_rank ? getpid() : rank_pid(rank), SIGKILL);
+}
+
 void rank_crash(void)
 {
-	shared->ranks[own_rank].crashed = true;
-	raise(SIGKILL);
+	rank_kill(own_rank);
 }
 
 static char *read_reports(int rank)

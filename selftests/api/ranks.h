@@ -25,8 +25,9 @@ int ranks_join(struct vicqp_comm **world);
 void ranks_barrier(void);
 pid_t rank_pid(int rank);
 void rank_await_exit(int rank);
-/* Dies by SIGKILL, which does not fail the test. */
+/* End this rank, or @rank, by SIGKILL, which does not fail the test. */
 void rank_crash(void);
+void rank_kill(int rank);
 void rank_move_to(const char *node);
 /* Enters the network that @rank is in now. */
 void rank_move_beside(int rank);
