@@ -140,11 +140,16 @@ static const struct stats_rail *find_rail(const struct sighting *sighting,
 	return &unused;
 }
 
+static bool is_up(const struct stats_rail *rail)
+{
+	return rail->state == STATS_UP || rail->state == STATS_SHARED;
+}
+
 static json_t *describe_rail(const struct stats_rail *rail, const struct stats_rail *earlier,
 			     uint64_t elapsed)
 {
 	bool has_path = rail->state == STATS_UP || rail->state == STATS_DEAD;
-	const char *state = rail->state == STATS_UP ? "up" : "dead";
+	const char *state = rail->state == STATS_DEAD ? "dead" : "connecting";
 	json_t *row = json_object();
 
 	json_object_set_new(row, "peer_host",
@@ -158,7 +163,7 @@ static json_t *describe_rail(const struct stats_rail *rail, const struct stats_r
 	json_object_set_new(row, "address",
 			    ip_is_unset(&rail->local) ? json_null() : output_ip(&rail->local));
 	json_object_set_new(row, "mtu", output_integer(has_path, rail->mtu));
-	json_object_set_new(row, "state", json_string(has_path ? state : "connecting"));
+	json_object_set_new(row, "state", json_string(is_up(rail) ? "up" : state));
 	add_total(row, "sent_bytes", rail->sent_bytes, earlier->sent_bytes, elapsed);
 	add_total(row, "received_bytes", rail->received_bytes, earlier->received_bytes, elapsed);
 	return row;
@@ -173,7 +178,7 @@ static void add_rails(json_t *row, const struct sighting *now, const struct sigh
 	for (uint32_t i = 0; i < now->rail_count; i++) {
 		const struct stats_rail *rail = &now->snapshot->rails[i];
 
-		live += rail->state == STATS_UP;
+		live += is_up(rail);
 		dead += rail->state == STATS_DEAD;
 		json_array_append_new(rails,
 				      describe_rail(rail, find_rail(earlier, rail, i), elapsed));

@@ -16,6 +16,7 @@ void shm_disown(const struct shm *shm);
 
 /* Starts to connect a new channel. Returns false if it has to use the network. */
 bool shm_connect(struct channel *channel);
+bool shm_is_open(const struct shm_peer *peer);
 /* For a failed channel. Takes back the acknowledgement of what the peer never read. */
 void shm_disconnect(struct shm_peer *peer);
 

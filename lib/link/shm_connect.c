@@ -158,6 +158,11 @@ static void destroy_peer(struct shm_peer *peer)
 	free(peer);
 }
 
+bool shm_is_open(const struct shm_peer *peer)
+{
+	return peer->is_open;
+}
+
 void shm_disconnect(struct shm_peer *peer)
 {
 	struct coverage *ordered = &peer->channel->out[STREAM_ORDERED].acked;

@@ -75,6 +75,7 @@ static void take_slot(struct shm_peer *peer)
 	else if (!instream_take_bulk(channel, channel->in[STREAM_BULK].received.front, &piece))
 		shm_refuse(peer, "it sent bytes that no receive had asked for");
 	peer->slots_taken++;
+	channel->link->counters.received_bytes += size;
 	if (size >= LONG_COPY) {
 		free_slots(peer);
 		link_read_clock(channel->link);

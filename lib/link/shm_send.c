@@ -49,6 +49,7 @@ static void post_slot(struct shm_peer *peer, uint32_t flags, uint32_t size)
 			      memory_order_relaxed);
 	/* Pairs with the acquire in has_arrival(). */
 	atomic_store_explicit(&slot->number, ++peer->slots_posted, memory_order_release);
+	peer->shm->link->counters.sent_bytes += size;
 }
 
 static uint32_t block_offset(const struct shm *shm, const struct shm_block *block)

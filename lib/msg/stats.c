@@ -73,6 +73,16 @@ void stats_close(const struct stats *stats)
 	close(stats->fd);
 }
 
+static void describe_shared(struct stats_rail *entry, const struct channel *channel)
+{
+	entry->state = STATS_SHARED;
+	snprintf(entry->interface, sizeof(entry->interface), "shm");
+	for (enum stream_kind kind = 0; kind < STREAM_KINDS; kind++) {
+		entry->sent_bytes += channel->out[kind].sent;
+		entry->received_bytes += channel->in[kind].received.front;
+	}
+}
+
 static void add_rail(struct stats_snapshot *snapshot, uint32_t index, const struct channel *channel,
 		     const struct rail *rail)
 {
@@ -86,6 +96,8 @@ static void add_rail(struct stats_snapshot *snapshot, uint32_t index, const stru
 				      .peer_rank = channel->link->peers[channel->peer].rank,
 				      .peer_port = ntohs(channel_address(channel)->identity.port) };
 	memcpy(entry->peer_host, channel->host_name, sizeof(entry->peer_host));
+	if (channel->shm && shm_is_open(channel->shm))
+		describe_shared(entry, channel);
 	if (!rail)
 		return;
 	entry->sent_bytes = rail->sent_bytes;

@@ -18,6 +18,7 @@ enum stats_state {
 	STATS_CONNECTING, /* stands for a peer that has no rail yet */
 	STATS_UP,
 	STATS_DEAD,
+	STATS_SHARED, /* stands for a peer that is reached through shared memory */
 };
 
 struct stats_rail {

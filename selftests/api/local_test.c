@@ -142,6 +142,16 @@ LOCAL_TEST(a_large_message_arrives_while_the_receiver_computes, 2)
 	ASSERT_EQ(0, vicqp_wait(&request, NULL));
 }
 
+LOCAL_TEST(stat_shows_the_peer_as_up_with_its_traffic, 2)
+{
+	greet(CHECKED, world, !rank, MIB);
+	while (!shell("'%s' stat --json --interval 0 | jq -e 'any(.queue_pairs[]; .pid == %d and "
+		      ".live_rails == 1 and .rails[0].state == \"up\" and "
+		      "all(., .rails[0]; .sent_bytes > 1e6 and .received_bytes > 1e6))' >/dev/null",
+		      built_program("vicqp"), getpid()))
+		sleep_seconds(0.05);
+}
+
 static void forbid(CHECKS, int call)
 {
 	struct sock_filter steps[] = {
