@@ -73,7 +73,6 @@ struct crowding {
 	bool is_crowded;
 	uint32_t yields; /* since the last verdict, as is the next field */
 	uint64_t time_away;
-	uint64_t switches; /* the thread's total, at the last verdict */
 	uint64_t spin_time; /* if crowded */
 };
 

@@ -78,14 +78,16 @@ static void yield(struct port *port)
  */
 static void judge_crowding(struct crowding *crowding)
 {
+	/* Any thread may reach a verdict, and each has its own count. */
+	static _Thread_local uint64_t switches_judged;
 	struct rusage usage;
 	uint64_t switches;
 
 	getrusage(RUSAGE_THREAD, &usage);
-	switches = (uint64_t)usage.ru_nivcsw - crowding->switches;
+	switches = (uint64_t)usage.ru_nivcsw - switches_judged;
+	switches_judged = (uint64_t)usage.ru_nivcsw;
 	*crowding = (struct crowding){
 		.is_crowded = switches >= SWITCHES_OF_A_CROWD,
-		.switches = (uint64_t)usage.ru_nivcsw,
 		.spin_time =
 			min_u64(crowding->time_away / max_u64(switches, 1) / SPIN_SHARE, SPIN_TIME),
 	};
@@ -172,6 +174,8 @@ void port_wait(struct port *port, uint32_t *spell)
 	uint32_t events = port->events;
 
 	port_progress(port);
+	if (unlikely(port->sleepers))
+		port_wake_sleepers(port);
 	if (unlikely(lock_is_wanted(&port->lock)) && events == port->events)
 		yield(port);
 	if (events != port->events || !port->idle_polls) {

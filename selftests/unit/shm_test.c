@@ -159,6 +159,27 @@ static unsigned int count_watched(const struct port *port)
 	return count;
 }
 
+SEEDED_TEST(a_wait_wakes_sleepers_for_what_it_completes, 1)
+{
+	struct request send, receive;
+	struct port *a, *b;
+	uint32_t spell = 0;
+
+	isolate();
+	a = open_port();
+	b = open_port();
+	transfer(a, b, 8);
+	start_receive(a, b, &receive);
+	start_send(a, b, &send, 8);
+	link_serve(&a->link);
+	b->sleepers = 1;
+	while (!receive.done)
+		port_wait(b, &spell);
+	CHECK(b->events_announced == b->events);
+	port_destroy(a);
+	port_destroy(b);
+}
+
 SEEDED_TEST(a_polling_port_is_not_nudged_and_watches_no_idle_peer, 1)
 {
 	struct port *hub, *others[CROWD];
