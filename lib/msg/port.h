@@ -28,8 +28,7 @@ int port_open(int rank, struct port **result);
  * Returns 0, or the error of a peer that was lost with messages undelivered.
  */
 int port_close(struct port *port);
-/* Whether this is a forked child of the opener. It may only call port_close(), which does nothing.
- */
+/* Whether this is a forked child, which may only call port_close(). That then does nothing. */
 bool port_is_inherited(const struct port *port);
 
 void port_enter(struct port *port);
