@@ -68,6 +68,8 @@ struct engine;
 
 struct engine_ops {
 	void (*close)(struct engine *engine);
+	/* In a forked child: closes the descriptors that keep the port open, and nothing else. */
+	void (*disown)(struct engine *engine);
 	uint64_t (*now)(struct engine *engine);
 	/* Every address of this host, the likeliest first, in an array for the caller to free. */
 	int (*interfaces)(struct engine *engine, struct vicqp_interface **list, uint32_t *count);

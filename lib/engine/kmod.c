@@ -294,8 +294,15 @@ static void kmod_close(struct engine *engine)
 	free(self);
 }
 
+static void kmod_disown(struct engine *engine)
+{
+	close(to_kmod(engine)->device);
+	close(to_udp(engine)->socket);
+}
+
 static const struct engine_ops kmod_ops = {
 	.close = kmod_close,
+	.disown = kmod_disown,
 	.now = udp_now,
 	.interfaces = kmod_interfaces,
 	.route = udp_route,

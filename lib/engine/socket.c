@@ -4,6 +4,7 @@
 
 #include <errno.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "base/array.h"
 #include "engine/interfaces.h"
@@ -124,8 +125,16 @@ static void socket_close(struct engine *engine)
 	free(self);
 }
 
+static void socket_disown(struct engine *engine)
+{
+	if (to_socket(engine)->favourite.socket >= 0)
+		close(to_socket(engine)->favourite.socket);
+	close(to_udp(engine)->socket);
+}
+
 static const struct engine_ops socket_ops = {
 	.close = socket_close,
+	.disown = socket_disown,
 	.now = udp_now,
 	.interfaces = socket_interfaces,
 	.route = udp_route,

@@ -124,6 +124,7 @@ void congestion_delivered(struct congestion *congestion, uint32_t bytes, uint64_
 		congestion->busy_time = ASSUMED_ROUND_TRIP;
 	}
 	/* Time counts only while something was in flight. */
+	now = max_u64(now, congestion->delivered_at);
 	congestion->busy_time += now - max_u64(sent_at, congestion->delivered_at);
 	congestion->busy_bytes += bytes;
 	congestion->delivered_at = now;

@@ -32,7 +32,7 @@ void congestion_restart(struct congestion *congestion);
 /* A packet sent at @sent_at spent @sample in the network alone, there and back. */
 void congestion_sample_path(struct congestion *congestion, uint64_t sent_at, uint64_t sample,
 			    uint64_t now);
-/* Bulk bytes, of which the oldest left at @sent_at, have arrived. */
+/* Bulk bytes that left at @sent_at have arrived. @now leaves out time spent waiting for hosts. */
 void congestion_delivered(struct congestion *congestion, uint32_t bytes, uint64_t sent_at,
 			  uint64_t now);
 void congestion_lost(struct congestion *congestion, uint32_t bytes, uint64_t sent_at, uint64_t now);

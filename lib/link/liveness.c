@@ -53,7 +53,8 @@ static void check_channel(struct channel *channel, uint64_t elapsed)
 		channel->last_fault = 0;
 		return;
 	}
-	channel->silence += elapsed;
+	/* The first of these periods may have been silent only at its very end. */
+	channel->silence += before ? elapsed : 1;
 	if (channel->is_refused && channel->silence >= REFUSAL_GRACE) {
 		channel_doom(channel, -ECONNRESET);
 		return;
@@ -62,12 +63,12 @@ static void check_channel(struct channel *channel, uint64_t elapsed)
 		ping_period = min_u64(ping_period, link->timeout / 8 + 1);
 		warn_after = min_u64(warn_after, link->timeout / 2);
 	}
-	if (link->timeout && before && channel->silence >= link->timeout) {
+	if (link->timeout && channel->silence >= link->timeout) {
 		report_silence(channel, true);
 		channel_doom(channel, -ETIMEDOUT);
 		return;
 	}
-	if (before && channel->silence >= warn_after && !channel->is_warned) {
+	if (channel->silence >= warn_after && !channel->is_warned) {
 		channel->is_warned = true;
 		report_silence(channel, false);
 	}

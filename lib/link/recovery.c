@@ -121,8 +121,8 @@ void rail_acked(struct rail *rail, const struct number_range *ranges, unsigned i
 		filled_window |= flight->fills_window;
 		bytes = retire(rail, flight, acked, false);
 		acked_bytes += bytes;
-		if (is_bulk)
-			congestion_delivered(&rail->congestion, bytes, sent_at, now);
+		if (is_bulk && prompt_at > sent_at && prompt_at <= now)
+			congestion_delivered(&rail->congestion, bytes, sent_at, prompt_at);
 	}
 	if (newest_sent_at)
 		congestion_acked(&rail->congestion, acked_bytes, now - newest_sent_at,

@@ -33,13 +33,11 @@ static void disown_ports(void)
 	release_ports();
 	while (!list_empty(&open_ports)) {
 		struct port *port = list_take(&open_ports, struct port, open_node);
-		const struct engine *engine = port->link.engine;
+		struct engine *engine = port->link.engine;
 
 		/* In a new PID namespace, the child may have its parent's number. */
 		port->owner = 0;
-		close(engine->arrival_fd);
-		if (engine->fault_fd != engine->arrival_fd)
-			close(engine->fault_fd);
+		engine->ops->disown(engine);
 		if (port->link.shm)
 			shm_disown(port->link.shm);
 	}

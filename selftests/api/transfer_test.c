@@ -87,6 +87,26 @@ RANKS_TEST(every_size_near_a_boundary_over_loopback, 2)
 	transfer_on_one_host(CHECKED, rank, "0");
 }
 
+/* A long exchange with one peer gives it a socket of its own, which a child inherits. */
+JOB_TEST(a_child_forked_after_a_long_exchange_swallows_nothing, 2)
+{
+	int alive[2];
+
+	for (int i = 0; i < 1000; i++)
+		greet(CHECKED, world, !rank, 8);
+	ASSERT_EQ(0, pipe(alive));
+	if (fork() == 0) {
+		char end;
+
+		close(alive[1]);
+		_exit((int)read(alive[0], &end, 1));
+	}
+	/* The background thread takes over meanwhile, and closes that socket. */
+	sleep_seconds(0.05);
+	greet(CHECKED, world, !rank, 8);
+	close(alive[1]);
+}
+
 static size_t mixed_size(int index)
 {
 	static const size_t sizes[] = { 8, 200 * KIB, 0, 1400, EAGER_LIMIT, 1, 9000, 70 * KIB, 64 };
