@@ -5,14 +5,15 @@
  * usage: msg [-t SECONDS] KIND:SIZE[,SIZE...]...     e.g. msg latency:8,256 rate:8 bandwidth:1M
  *
  *   latency    one way, in a ping-pong
+ *   mean       the same, but the mean of at least 1,000, so that rare timeouts count
  *   rate       with 64 messages in flight
  *   bandwidth  with 8 in flight
  *   tail       the 99th percentile of latency, beside a stream of 1 MB messages
  *   burst      SIZE messages of 8 bytes, then 2 ms of computing: the time until the last has
  *              arrived. The ranks must share a clock.
  *
- * Prints "KIND:SIZE VALUE UNIT" for each case, which takes about SECONDS; the first three are the
- * median of 9 batches. A size may end in K or M, for 2^10 or 2^20.
+ * Prints "KIND:SIZE VALUE UNIT" for each case, which takes about SECONDS; latency, rate and
+ * bandwidth are the median of 9 batches. A size may end in K or M, for 2^10 or 2^20.
  */
 #include <ctype.h>
 #include <limits.h>
@@ -29,6 +30,7 @@
 #define STREAM_WINDOW 4
 #define MAX_SAMPLES 20000
 #define LEAST_TAIL_SAMPLES 200
+#define MEAN_BATCH 1000
 #define COMPUTE_SECONDS 2e-3
 
 enum tag {
@@ -164,6 +166,17 @@ static double measure_latency(const struct traffic *traffic, double seconds)
 	return median_step_seconds(ping_pong, traffic, seconds) / 2 * 1e6;
 }
 
+static double measure_mean(const struct traffic *traffic, double seconds)
+{
+	double total = 0;
+	int batches = 0;
+
+	time_batch(ping_pong, traffic, 1);
+	for (; total * MEAN_BATCH < seconds; batches++)
+		total += time_batch(ping_pong, traffic, MEAN_BATCH);
+	return total / (double)batches / 2 * 1e6;
+}
+
 static double measure_rate(const struct traffic *traffic, double seconds)
 {
 	return traffic->window / median_step_seconds(stream, traffic, seconds) / 1e3;
@@ -278,6 +291,7 @@ static double measure_burst(const struct traffic *traffic, double seconds)
 
 static const struct kind kinds[] = {
 	{ "latency", "us", 1, measure_latency },
+	{ "mean", "us", 1, measure_mean },
 	{ "rate", "kmsg/s", MAX_WINDOW, measure_rate },
 	{ "bandwidth", "MB/s", 8, measure_bandwidth },
 	{ "tail", "us", 1, measure_tail },
@@ -330,7 +344,8 @@ static void run_cases(char *list, double seconds)
 		if (strcmp(kinds[i].name, name) == 0)
 			kind = &kinds[i];
 	if (!kind || !list)
-		die("expected latency, rate, bandwidth, tail or burst, and :SIZES, not ", name);
+		die("expected latency, mean, rate, bandwidth, tail or burst, and :SIZES, not ",
+		    name);
 	while (list)
 		run_case(kind, strsep(&list, ","), seconds);
 }
