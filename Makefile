@@ -36,8 +36,6 @@ export TESTS CASES
 Q := $(if $(V),,@)
 say = $(if $(V),,@printf '  %-7s %s\n' $1 $2)
 
-include mk/user.mk mk/programs.mk mk/modules.mk mk/lint.mk
-
 BUILD_PACKAGES := gcc libc6-dev pkgconf libmnl-dev libxxhash-dev libjansson-dev libpmix-dev libfabric-dev
 RUN_PACKAGES := $(BUILD_PACKAGES) openmpi-bin
 KERNEL_PACKAGES := gcc-12 libelf1 kmod xz-utils
@@ -48,6 +46,10 @@ CHECK_PACKAGES := $(CLUSTER_PACKAGES) netbase nftables netpipe-openmpi hpcc lamm
 LINT_PACKAGES := $(BUILD_PACKAGES) $(KERNEL_PACKAGES) libopenmpi-dev clang-format clang-tidy \
 	sparse shellcheck perl
 BENCH_PACKAGES := $(CLUSTER_PACKAGES) gnuplot-nox iperf3 nftables hpcc lammps lammps-examples
+
+# A folder's build.mk adds its own products, flags and packages.
+include mk/user.mk mk/programs.mk mk/modules.mk mk/lint.mk
+include $(wildcard lib/*/build.mk selftests/*/build.mk bench/*/build.mk examples/*/build.mk)
 
 # The goals that install packages build in a second make, which starts once those are there.
 SECOND = $(if $(filter -j%,$(MAKEFLAGS)),,-j$(JOBS)) $(if $(V),,--silent)

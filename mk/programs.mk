@@ -40,6 +40,9 @@ TEST_NEEDS_fabric := | $(PROVIDER)
 TEST_LIBS_fabric = $(call libs,libfabric)
 TEST_LIBS_mpi = $(call libs,ompi-c)
 
+# For folders whose tests fork into the ranks of a job.
+RANKS = $(call test_helpers,api) $(LIBRARY)
+
 $(TEST_PROGRAMS): $(BUILD)/selftests/%: $(BUILD)/obj/selftests/%.o \
 		$$(call test_helpers,$$(*D)) $$(TEST_NEEDS_$$(*D))
 	$(call link,$(TEST_LIBS_$(*D)))

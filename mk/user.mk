@@ -4,7 +4,8 @@
 CFLAGS ?= -O2 -g -flto=auto
 PKG_CONFIG ?= pkg-config
 
-C_SOURCES := $(wildcard kmod/match.c lib/*/*.c tools/*.c examples/*/*.c bench/*.c selftests/*/*.c)
+C_SOURCES := $(wildcard kmod/match.c lib/*/*.c lib/*/*/*.c tools/*.c examples/*/*.c \
+	bench/*.c bench/*/*.c selftests/*/*.c)
 
 # $(call objects,FOLDERS)
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard $(addsuffix /*.c,$1)))
@@ -54,7 +55,9 @@ $(BUILD)/obj/%.o: %.c $(FLAGS_FILE)
 
 CORE := $(call objects,lib/base lib/engine lib/link lib/msg) $(BUILD)/obj/kmod/match.o
 CORE_LIBS = $(call libs,libmnl)
-JOB := $(call objects,lib/job)
+# What the library has beyond the provider.
+UPPER := $(call objects,lib/dss lib/job lib/coll lib/io lib/io/* lib/crcp lib/checkpoint)
+UPPER_LIBS = $(call libs,libxxhash)
 
 LIBRARY := $(BUILD)/lib/libvicqp.so
 PROVIDER := $(BUILD)/lib/libfabric/libvicqp-fi.so
@@ -68,8 +71,8 @@ LIBRARY_FLAGS := $(SHARED) -Wl,-soname,$(SONAME),--version-script=lib/libvicqp.m
 # libfabric unloads its providers at exit, while the progress thread may still run.
 PROVIDER_FLAGS := $(SHARED) -Wl,-z,nodelete
 
-$(BUILD)/lib/$(SONAME): $(CORE) $(JOB) lib/libvicqp.map
-	$(call link,$(LIBRARY_FLAGS) $(CORE_LIBS))
+$(BUILD)/lib/$(SONAME): $(CORE) $(UPPER) lib/libvicqp.map
+	$(call link,$(LIBRARY_FLAGS) $(CORE_LIBS) $(UPPER_LIBS))
 
 $(LIBRARY): $(BUILD)/lib/$(SONAME)
 	$(Q)ln -sf $(SONAME) $@
@@ -77,8 +80,8 @@ $(LIBRARY): $(BUILD)/lib/$(SONAME)
 $(PROVIDER): $(CORE) $(call objects,lib/fabric)
 	$(call link,$(PROVIDER_FLAGS) $(CORE_LIBS) $(call libs,libfabric))
 
-$(COMMAND): $(CORE) $(JOB) $(call objects,tools)
-	$(call link,$(CORE_LIBS) $(call libs,jansson))
+$(COMMAND): $(CORE) $(UPPER) $(call objects,tools)
+	$(call link,$(CORE_LIBS) $(UPPER_LIBS) $(call libs,jansson))
 
 # The layout is fixed, because the command finds the provider relative to itself.
 install: all

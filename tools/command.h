@@ -14,7 +14,9 @@ struct command {
 	int (*run)(int argc, char **argv);
 };
 
-extern const struct command devices_command, exec_command, match_command, ping_command,
-	stat_command;
+/* The linker gathers these into the list that main() reads. */
+#define REGISTER_COMMAND(command)                                                                 \
+	static const struct command *command##_entry __attribute__((used, section("commands"))) = \
+		&command
 
 #endif

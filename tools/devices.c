@@ -6,6 +6,8 @@
 #include "tools/options.h"
 #include "tools/output.h"
 
+static const struct command devices_command;
+
 static const struct column columns[] = {
 	{ .key = "name", .heading = "INTERFACE" },
 	{ .key = "address", .heading = "ADDRESS" },
@@ -178,7 +180,7 @@ static int devices_run(int argc, char **argv)
 	return EXIT_SUCCESS;
 }
 
-const struct command devices_command = {
+static const struct command devices_command = {
 	.name = "devices",
 	.arguments = "[--json]",
 	.summary = "list this host's interfaces, and the engine in use",
@@ -188,3 +190,4 @@ const struct command devices_command = {
 		"VICQP_ENGINE, VICQP_IF_INCLUDE and VICQP_IF_EXCLUDE apply as they do to a job.\n",
 	.run = devices_run,
 };
+REGISTER_COMMAND(devices_command);

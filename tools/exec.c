@@ -144,7 +144,7 @@ static int exec_run(int argc, char **argv)
 	return error == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN;
 }
 
-const struct command exec_command = {
+static const struct command exec_command = {
 	.name = "exec",
 	.arguments = "[--] PROGRAM [ARGUMENTS]",
 	.summary = "run an MPI program over vicqp",
@@ -156,3 +156,4 @@ const struct command exec_command = {
 		"cannot be run, and 127 if it is not found.\n",
 	.run = exec_run,
 };
+REGISTER_COMMAND(exec_command);

@@ -9,9 +9,20 @@
 #include "tools/options.h"
 #include "tools/output.h"
 
-static const struct command *const commands[] = {
-	&exec_command, &devices_command, &match_command, &ping_command, &stat_command,
-};
+extern const struct command *commands[] __asm__("__start_commands");
+extern const struct command *commands_end[] __asm__("__stop_commands");
+
+static size_t command_count(void)
+{
+	return ((uintptr_t)commands_end - (uintptr_t)commands) / sizeof(void *);
+}
+
+static int compare_names(const void *left, const void *right)
+{
+	const struct command *const *a = left, *const *b = right;
+
+	return strcmp((*a)->name, (*b)->name);
+}
 
 static bool asks_for_help(const char *argument)
 {
@@ -25,8 +36,9 @@ static void print_usage(FILE *stream)
 	      "       vicqp --version\n\n"
 	      "Commands:\n",
 	      stream);
-	for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
-		fprintf(stream, "  %-10s%s\n", commands[i]->name, commands[i]->summary);
+	qsort(commands, command_count(), sizeof(void *), compare_names);
+	for (size_t i = 0; i < command_count(); i++)
+		fprintf(stream, "  %-12s%s\n", commands[i]->name, commands[i]->summary);
 }
 
 static int run(const struct command *command, int argc, char **argv)
@@ -59,7 +71,7 @@ int main(int argc, char **argv)
 		       VICQP_VERSION_PATCH);
 		return EXIT_SUCCESS;
 	}
-	for (size_t i = 0; i < ARRAY_SIZE(commands); i++) {
+	for (size_t i = 0; i < command_count(); i++) {
 		if (!strcmp(argv[1], commands[i]->name))
 			return run(commands[i], argc - 1, argv + 1);
 	}

@@ -3,6 +3,8 @@
 #include "tools/cluster.h"
 #include "tools/options.h"
 
+static const struct command match_command;
+
 static const struct column weight_columns[] = {
 	{ .key = "from_interface", .heading = "FROM" },
 	{ .key = "from_address", .heading = "ADDRESS" },
@@ -74,7 +76,7 @@ static int match_run(int argc, char **argv)
 	return status;
 }
 
-const struct command match_command = {
+static const struct command match_command = {
 	.name = "match",
 	.arguments = "[--json]",
 	.summary = "show which interfaces each pair of hosts uses, and why",
@@ -86,3 +88,4 @@ const struct command match_command = {
 		"The exit status is 1 if some pair of hosts has no path.\n",
 	.run = match_run,
 };
+REGISTER_COMMAND(match_command);

@@ -4,6 +4,8 @@
 #include "tools/measure.h"
 #include "tools/options.h"
 
+static const struct command ping_command;
+
 #define DEFAULT_DURATION (200 * MILLISECOND)
 #define BYTES_PER_MEGABIT 125000
 /* How many times worse than it should be a link is, to be marked. */
@@ -201,7 +203,7 @@ static int ping_run(int argc, char **argv)
 	return is_complete ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 
-const struct command ping_command = {
+static const struct command ping_command = {
 	.name = "ping",
 	.arguments = "[--json] [--duration TIME]",
 	.summary = "measure each rail between each pair of hosts",
@@ -214,3 +216,4 @@ const struct command ping_command = {
 		"The exit status is 1 if some link could not be measured.\n",
 	.run = ping_run,
 };
+REGISTER_COMMAND(ping_command);

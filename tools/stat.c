@@ -7,6 +7,8 @@
 #include "tools/output.h"
 #include "tools/snapshots.h"
 
+static const struct command stat_command;
+
 /* Ports refresh their snapshots ten times a second. */
 #define SHORTEST_INTERVAL (200 * MILLISECOND)
 
@@ -297,7 +299,7 @@ static int stat_run(int argc, char **argv)
 	return EXIT_SUCCESS;
 }
 
-const struct command stat_command = {
+static const struct command stat_command = {
 	.name = "stat",
 	.arguments = "[--json] [--rails] [--interval TIME]",
 	.summary = "show this host's live queue pairs and their traffic",
@@ -308,3 +310,4 @@ const struct command stat_command = {
 		"  --interval TIME  take rates over this time (1s, and at least 200ms); 0 for none\n",
 	.run = stat_run,
 };
+REGISTER_COMMAND(stat_command);

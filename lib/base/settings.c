@@ -30,14 +30,20 @@ static const struct setting {
 	size_t offset;
 	const char *fallback;
 } table[] = {
+	{ "VICQP_CRCP", KIND_WORD, FIELD(crcp), "" },
+	{ "VICQP_DSS_DESCRIBE", KIND_BOOLEAN, FIELD(dss_describe), "no" },
 	{ "VICQP_ENGINE", KIND_WORD, FIELD(engine), "" },
+	{ "VICQP_FCOLL", KIND_WORD, FIELD(fcoll), "" },
 	{ "VICQP_IF_EXCLUDE", KIND_TEXT, FIELD(if_exclude), "" },
 	{ "VICQP_IF_INCLUDE", KIND_TEXT, FIELD(if_include), "" },
 	{ "VICQP_ROUTED_RAILS", KIND_BOOLEAN, FIELD(routed_rails), "no" },
+	{ "VICQP_SHAREDFP", KIND_WORD, FIELD(sharedfp), "" },
 	{ "VICQP_SHM", KIND_BOOLEAN, FIELD(shm), "yes" },
 	{ "VICQP_TIMEOUT", KIND_DURATION, FIELD(timeout), "120s" },
 	{ "VICQP_UNEXPECTED_LIMIT", KIND_SIZE, FIELD(unexpected_limit), "64MiB" },
 	{ "VICQP_VERBOSE", KIND_BOOLEAN, FIELD(verbose), "no" },
+	{ "VICQP_XCAST_MODE", KIND_WORD, FIELD(xcast_mode), "" },
+	{ "VICQP_XCAST_TIMING", KIND_BOOLEAN, FIELD(xcast_timing), "no" },
 };
 
 static int parse(enum kind kind, const char *text, void *field)
@@ -58,24 +64,37 @@ static int parse(enum kind kind, const char *text, void *field)
 	return -EINVAL;
 }
 
+static int read_setting(const struct setting *setting, struct settings *settings, int rank)
+{
+	const char *text = getenv(setting->name);
+	int error;
+
+	if (!text || !text[strspn(text, SPACES)])
+		text = setting->fallback;
+	error = parse(setting->kind, text, (char *)settings + setting->offset);
+	if (!error)
+		return 0;
+	report(rank, "%s=\"%.200s\" is %s; it must be %s", setting->name, text,
+	       error == -ERANGE ? "too large" : "not understood", expected[setting->kind]);
+	return -EINVAL;
+}
+
 int settings_read(struct settings *settings, int rank)
 {
 	int result = 0;
 
-	for (const struct setting *setting = table; setting < table + ARRAY_SIZE(table);
-	     setting++) {
-		const char *text = getenv(setting->name);
-		int error;
-
-		if (!text || !text[strspn(text, SPACES)])
-			text = setting->fallback;
-		error = parse(setting->kind, text, (char *)settings + setting->offset);
-		if (error) {
-			report(rank, "%s=\"%.200s\" is %s; it must be %s", setting->name, text,
-			       error == -ERANGE ? "too large" : "not understood",
-			       expected[setting->kind]);
+	for (size_t i = 0; i < ARRAY_SIZE(table); i++) {
+		if (read_setting(&table[i], settings, rank))
 			result = -EINVAL;
-		}
 	}
 	return result;
+}
+
+int settings_read_one(struct settings *settings, const char *name, int rank)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(table); i++) {
+		if (!strcmp(table[i].name, name))
+			return read_setting(&table[i], settings, rank);
+	}
+	return -ENOENT;
 }

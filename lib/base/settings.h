@@ -9,6 +9,12 @@ struct settings {
 	char engine[WORD_SIZE]; /* empty: the best that works */
 	const char *if_include; /* these two point into the environment */
 	const char *if_exclude;
+	char crcp[WORD_SIZE]; /* these four are empty unless they force a choice */
+	char fcoll[WORD_SIZE];
+	char sharedfp[WORD_SIZE];
+	char xcast_mode[WORD_SIZE];
+	bool dss_describe;
+	bool xcast_timing;
 	bool routed_rails;
 	bool shm;
 	bool verbose;
@@ -18,5 +24,7 @@ struct settings {
 
 /* Reports every value that is wrong, as coming from @rank, and then returns -EINVAL. */
 int settings_read(struct settings *settings, int rank);
+/* The same for the one variable @name. The other fields stay as they are. */
+int settings_read_one(struct settings *settings, const char *name, int rank);
 
 #endif

@@ -161,6 +161,11 @@ int port_close(struct port *port)
 	return port_destroy(port);
 }
 
+const struct settings *port_settings(const struct port *port)
+{
+	return &port->settings;
+}
+
 void port_address(const struct port *port, uint8_t address[PORT_ADDRESS_SIZE])
 {
 	memcpy(address, &port->link.address, PORT_ADDRESS_SIZE);
@@ -176,4 +181,13 @@ int port_add_peer(struct port *port, const uint8_t address[PORT_ADDRESS_SIZE], i
 		       "a peer's address is not of wire version %d; does every host have the same vicqp?",
 		       WIRE_VERSION);
 	return error;
+}
+
+uint64_t port_peer_host(const struct port *port, uint32_t peer)
+{
+	const struct wire_identity *identity = &port->link.peers[peer].address.identity;
+	uint64_t host = 0;
+
+	memcpy(&host, identity->host, sizeof(identity->host));
+	return le64toh(host);
 }

@@ -11,6 +11,7 @@
 #define VICQP_MSG_PORT_H
 
 #include "base/report.h"
+#include "base/settings.h"
 #include "msg/request.h"
 
 #define PORT_ADDRESS_SIZE 64
@@ -34,6 +35,9 @@ bool port_is_inherited(const struct port *port);
 void port_enter(struct port *port);
 void port_leave(struct port *port);
 
+/* As they were when the port was opened. This needs no lock. */
+const struct settings *port_settings(const struct port *port);
+
 void port_address(const struct port *port, uint8_t address[PORT_ADDRESS_SIZE]);
 /*
  * Numbers the peer at @address, which may be this port's own. Numbers are small, but not in the
@@ -41,6 +45,9 @@ void port_address(const struct port *port, uint8_t address[PORT_ADDRESS_SIZE]);
  */
 int port_add_peer(struct port *port, const uint8_t address[PORT_ADDRESS_SIZE], int rank,
 		  uint32_t *peer);
+
+/* A number that is the same for all the peers of one host, on whichever host it is asked for. */
+uint64_t port_peer_host(const struct port *port, uint32_t peer);
 
 /* Starting a request cannot fail: an error, like success, may make it done at once. */
 void port_send(struct port *port, struct request *request);
