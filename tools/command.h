@@ -15,8 +15,7 @@ struct command {
 };
 
 /* The linker gathers these into the list that main() reads. */
-#define REGISTER_COMMAND(command)                                                                 \
-	static const struct command *command##_entry __attribute__((used, section("commands"))) = \
-		&command
+#define REGISTER_COMMAND(name) \
+	static const struct command *name##_entry __attribute__((used, section("commands"))) = &name
 
 #endif
