@@ -16,8 +16,9 @@
 #define EXIT_CANNOT_RUN 126
 #define EXIT_NOT_FOUND 127
 
-#define PROVIDER_FOLDER "lib/libfabric"
-#define PROVIDER_FILE "libvicqp-fi.so"
+#define PROVIDER_FILE "lib/libfabric/libvicqp-fi.so"
+#define MPIIO_FILE "lib/libvicqp-mpiio.so"
+#define LIBRARY_PATH_SIZE (PATH_MAX + sizeof(PROVIDER_FILE))
 #define SEPARATORS ", \t\r\n"
 
 /* A variable that lists the components that an MPI may use. */
@@ -87,37 +88,70 @@ static int impose(const struct choice *choice)
 	return set_variable(choice->variable, choice->components);
 }
 
-/* The provider lies beside the command, in the build tree as under any prefix. */
-static int point_to_provider(void)
+/*
+ * Our libraries lie beside the command, in the build tree as under any prefix. The variable that
+ * will name one has no way to quote its @separators.
+ */
+static int find_library(const char *file, const char *separators, char path[LIBRARY_PATH_SIZE])
 {
-	char path[PATH_MAX + sizeof(PROVIDER_FOLDER "/" PROVIDER_FILE)];
 	char command[PATH_MAX];
+	const char *separator;
 
 	if (!realpath("/proc/self/exe", command)) {
 		report(NO_RANK, "cannot find the vicqp command by /proc/self/exe: %s",
 		       strerror(errno));
 		return -ENOENT;
 	}
-	snprintf(path, sizeof(path), "%s/" PROVIDER_FOLDER "/" PROVIDER_FILE,
-		 dirname(dirname(command)));
+	snprintf(path, LIBRARY_PATH_SIZE, "%s/%s", dirname(dirname(command)), file);
 	if (access(path, R_OK)) {
-		report(NO_RANK, "cannot read the provider %s: %s; install vicqp on this host", path,
+		report(NO_RANK, "cannot read %s: %s; install it on this host", path,
 		       strerror(errno));
 		return -ENOENT;
 	}
-	if (strchr(path, ':')) {
-		report(NO_RANK, "libfabric cannot load %s: install vicqp in a path with no colon",
-		       path);
+	separator = strpbrk(path, separators);
+	if (separator) {
+		report(NO_RANK, "%s cannot be loaded: install vicqp in a path with no %s", path,
+		       *separator == ':' ? "colon" : "space");
 		return -EINVAL;
 	}
-	return set_variable("FI_PROVIDER_PATH", dirname(path));
+	return 0;
+}
+
+static int point_to_provider(void)
+{
+	char path[LIBRARY_PATH_SIZE];
+	int error = find_library(PROVIDER_FILE, ":", path);
+
+	return error ? error : set_variable("FI_PROVIDER_PATH", dirname(path));
+}
+
+static int preload_mpiio(void)
+{
+	const char *others = getenv("LD_PRELOAD");
+	char path[LIBRARY_PATH_SIZE], *libraries;
+	int error = find_library(MPIIO_FILE, ": ", path);
+
+	if (error)
+		return error;
+	if (!others || !*others)
+		return set_variable("LD_PRELOAD", path);
+	if (asprintf(&libraries, "%s:%s", path, others) < 0) {
+		report(NO_RANK, "cannot set LD_PRELOAD: %s", strerror(ENOMEM));
+		return -ENOMEM;
+	}
+	error = set_variable("LD_PRELOAD", libraries);
+	free(libraries);
+	return error;
 }
 
 static int exec_run(int argc, char **argv)
 {
 	char **program = argv + 1;
+	bool wants_mpiio = false;
 	int error;
 
+	for (; *program && !strcmp(*program, "--mpiio"); program++)
+		wants_mpiio = true;
 	if (*program && !strcmp(*program, "--")) {
 		program++;
 	} else if (*program && **program == '-') {
@@ -130,6 +164,8 @@ static int exec_run(int argc, char **argv)
 	}
 
 	error = point_to_provider();
+	if (!error && wants_mpiio)
+		error = preload_mpiio();
 	for (size_t i = 0; i < ARRAY_SIZE(choices) && !error; i++)
 		error = impose(&choices[i]);
 	/* Before a window settles on pt2pt, Open MPI would announce that no btl spans the hosts. */
@@ -146,14 +182,15 @@ static int exec_run(int argc, char **argv)
 
 static const struct command exec_command = {
 	.name = "exec",
-	.arguments = "[--] PROGRAM [ARGUMENTS]",
+	.arguments = "[--mpiio] [--] PROGRAM [ARGUMENTS]",
 	.summary = "run an MPI program over vicqp",
 	.description =
 		"Runs PROGRAM with its MPI set to use vicqp and no other network. It goes between\n"
 		"the launcher and the program:\n\n"
 		"  mpirun -H node1,node2 vicqp exec ./solver input.dat\n\n"
-		"The exit status is PROGRAM's, or 125 if the provider is missing, 126 if PROGRAM\n"
-		"cannot be run, and 127 if it is not found.\n",
+		"  --mpiio  also serve the program's MPI_File calls with vicqp's parallel I/O\n\n"
+		"The exit status is PROGRAM's, or 125 if a library of vicqp's is missing, 126 if\n"
+		"PROGRAM cannot be run, and 127 if it is not found.\n",
 	.run = exec_run,
 };
 REGISTER_COMMAND(exec_command);
