@@ -124,6 +124,10 @@ static NOINLINE void take_other_record(struct port *port, struct session *sessio
 		session->is_paused = record->type == RECORD_PAUSE;
 		send_release_throttled(&session->channel);
 		break;
+	case RECORD_CLOCK:
+		if (!stamp_heard(session, le64toh(record->size)))
+			refuse(session, "a time that no clock shows");
+		break;
 	default:
 		refuse(session, "a record of an unknown type");
 	}

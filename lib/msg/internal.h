@@ -41,6 +41,7 @@ struct session {
 	struct channel channel;
 	struct inbound inbound;
 	uint64_t credit; /* ours, to send with */
+	uint64_t known_stamp; /* the peer's logical clock has reached this, or will */
 	uint32_t granted; /* the peer's */
 	uint32_t grant_size;
 	uint32_t receives; /* posted for this peer alone */
@@ -88,6 +89,7 @@ struct port {
 	uint32_t pushes;
 	uint32_t events_polled;
 	uint64_t idle_since;
+	uint64_t stamp; /* the logical clock */
 	struct crowding crowding;
 	struct link link;
 
@@ -197,6 +199,19 @@ void flow_consumed(struct port *port, const struct message *message);
 void flow_tick(struct port *port);
 void flow_give_way(struct port *port);
 void flow_forget(struct session *session);
+
+/* stamp.c */
+uint64_t stamp_take(struct port *port, uint64_t real_time);
+COLD void stamp_queue(struct session *session);
+/* Returns whether a clock could say so. */
+bool stamp_heard(struct session *session, uint64_t stamp);
+
+/* Comes before every record that a program may see the effect of. */
+static inline void stamp_tell(struct session *session)
+{
+	if (unlikely(session->known_stamp != to_port(session->channel.link)->stamp))
+		stamp_queue(session);
+}
 
 /* deputy.c */
 int deputy_start(struct port *port);

@@ -49,6 +49,12 @@ int port_add_peer(struct port *port, const uint8_t address[PORT_ADDRESS_SIZE], i
 /* A number that is the same for all the peers of one host, on whichever host it is asked for. */
 uint64_t port_peer_host(const struct port *port, uint32_t peer);
 
+/*
+ * A time near CLOCK_REALTIME that exceeds every stamp that this port has given, or that another
+ * gave before it sent anything that has led to a message or remote operation here.
+ */
+uint64_t port_stamp(struct port *port);
+
 /* Starting a request cannot fail: an error, like success, may make it done at once. */
 void port_send(struct port *port, struct request *request);
 void port_receive(struct port *port, struct request *request);

@@ -63,6 +63,7 @@ void receive_accept_offer(struct session *session, struct request *request, uint
 {
 	uint64_t size = min_u64(request->envelope.size, request->capacity);
 
+	stamp_tell(session);
 	record_queue(&session->channel, RECORD_ACCEPT, handle, size);
 	if (size)
 		channel_expect_transfer(&session->channel, &request->transfer, request->buffer,

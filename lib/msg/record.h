@@ -13,6 +13,7 @@ enum record_type {
 	RECORD_CREDIT, /* for @size more bytes of messages */
 	RECORD_PAUSE,
 	RECORD_RESUME,
+	RECORD_CLOCK, /* the sender's logical clock has reached @size */
 };
 
 #define RECORD_HAS_DATA 0x02

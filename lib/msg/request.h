@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* A send or a receive in progress. Its owner allocates it, and keeps it until it is done. */
+/* A send, receive or remote operation. Its owner allocates it, and keeps it until it is done. */
 #ifndef VICQP_MSG_REQUEST_H
 #define VICQP_MSG_REQUEST_H
 
@@ -24,6 +24,18 @@ struct envelope {
 	uint32_t flags;
 };
 
+/* What an operation on remote memory needs beside its envelope. See remote.h. */
+struct remote {
+	uint64_t key;
+	uint64_t offset;
+	uint8_t kind;
+	/* Atomics only. */
+	uint8_t operation;
+	uint8_t type;
+	const void *comparands;
+	void *result; /* for the elements as they were, or NULL */
+};
+
 struct request {
 	/*
 	 * The owner sets these before each start. A receive sets only the envelope's tag and peer,
@@ -31,8 +43,13 @@ struct request {
 	 */
 	struct envelope envelope;
 	void *buffer;
-	uint64_t capacity; /* receives only */
-	uint64_t ignore; /* receives only: tag bits that need not match */
+	union {
+		struct { /* receives only */
+			uint64_t capacity;
+			uint64_t ignore; /* tag bits that need not match */
+		};
+		struct remote remote;
+	};
 	struct list *done_queue; /* if not NULL, @node joins it when the request is done */
 
 	/*

@@ -19,6 +19,7 @@ static int write_record(struct session *session, enum record_type type,
 				       .data = htole64(envelope->data) };
 	uint32_t size = type == RECORD_MESSAGE ? (uint32_t)envelope->size : 0;
 
+	stamp_tell(session);
 	return channel_write(&session->channel, &record, body, size);
 }
 
