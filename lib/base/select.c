@@ -5,13 +5,15 @@
 #include <string.h>
 
 static int best_untried(const struct component *const *components, unsigned int count,
-			const char *forced, uint64_t tried)
+			const char *forced, const char *preferred, uint64_t tried)
 {
 	int best = -1;
 
 	for (unsigned int i = 0; i < count; i++) {
 		if ((tried >> i & 1) || (*forced && strcmp(forced, components[i]->name) != 0))
 			continue;
+		if (!strcmp(preferred, components[i]->name))
+			return (int)i;
 		if (best < 0 || components[i]->priority > components[best]->priority)
 			best = (int)i;
 	}
@@ -19,13 +21,13 @@ static int best_untried(const struct component *const *components, unsigned int 
 }
 
 int component_select(const struct component *const *components, unsigned int count,
-		     const char *forced, void *job, struct text *why)
+		     const char *forced, const char *preferred, void *job, struct text *why)
 {
 	uint64_t tried = 0;
 	int error = -EINVAL;
 	int next;
 
-	while ((next = best_untried(components, count, forced, tried)) >= 0) {
+	while ((next = best_untried(components, count, forced, preferred, tried)) >= 0) {
 		struct text reason;
 
 		text_init(&reason);

@@ -13,10 +13,11 @@ struct component {
 };
 
 /*
- * Opens the component named @forced or, if that is empty, the willing one of highest priority.
+ * Opens the component named @forced. If that is empty, it opens the @preferred one or, if that is
+ * empty, unknown or unwilling, the willing one of highest priority.
  * Returns its index or the last error. @why tells of every one that was tried and declined.
  */
 int component_select(const struct component *const *components, unsigned int count,
-		     const char *forced, void *job, struct text *why);
+		     const char *forced, const char *preferred, void *job, struct text *why);
 
 #endif

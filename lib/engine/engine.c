@@ -6,7 +6,7 @@
 int engine_open(const char *forced, struct engine **engine, struct text *why)
 {
 	static const struct component *const engines[] = { &kmod_component, &socket_component };
-	int chosen = component_select(engines, ARRAY_SIZE(engines), forced, engine, why);
+	int chosen = component_select(engines, ARRAY_SIZE(engines), forced, "", engine, why);
 
 	if (chosen < 0)
 		return chosen;

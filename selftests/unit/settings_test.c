@@ -199,7 +199,7 @@ SEEDED_TEST(the_best_willing_component_is_opened, 1000)
 			expected = (int)i;
 	}
 	text_init(&why);
-	CHECK_THAT(component_select(pointers, count, forced, &opened, &why), ==, expected);
+	CHECK_THAT(component_select(pointers, count, forced, "", &opened, &why), ==, expected);
 	CHECK_THAT(opened, ==, expected >= 0);
 	/* It names all that were passed over, or all the choices if the forced one is none. */
 	for (int i = 0; i < (int)count; i++) {
