@@ -115,6 +115,7 @@ struct engine {
 	__be16 port;
 	bool has_more; /* another receive() is likely to give something */
 	bool has_faults; /* a hint; ICMP errors come without it */
+	bool wants_places; /* set by the caller: guess_place() may have an answer */
 	bool will_sleep; /* set by the caller: once has_more is false, it waits on the descriptors
 			  */
 	/*

@@ -78,7 +78,7 @@ void favourite_note(struct socket_engine *self, int socket, uint32_t endpoint, i
 			favourite_dismiss(self);
 		favourite->polls = POLLS_PER_MAIN_POLL - 1;
 	} else if (endpoint != favourite->contender || self->udp.engine.will_sleep ||
-		   self->expects_batch) {
+		   self->udp.engine.wants_places) {
 		favourite->contender = endpoint;
 		favourite->streak = 0;
 	} else if (++favourite->streak == STREAK_OF_A_FAVOURITE && endpoint != VICQP_NO_ENDPOINT) {

@@ -92,9 +92,7 @@ static NOINLINE int read_in_place(struct socket_engine *self, int socket, struct
 	if (error)
 		return error;
 	arrival->is_held = true;
-	self->bodies = engine->guess_place && can_scatter(arrival) ?
-			       engine->guess_place(engine->caller, arrival) :
-			       NULL;
+	self->bodies = can_scatter(arrival) ? engine->guess_place(engine->caller, arrival) : NULL;
 	if (!self->bodies)
 		return -1;
 	scatter(self, socket, arrival);
@@ -105,7 +103,9 @@ unsigned int socket_receive(struct engine *engine, struct arrival *arrival)
 {
 	struct socket_engine *self = to_socket(engine);
 	int socket = favourite_choose_socket(self);
-	int error = self->expects_batch ? read_in_place(self, socket, arrival) : -1;
+	int error = self->expects_batch && engine->wants_places ?
+			    read_in_place(self, socket, arrival) :
+			    -1;
 
 	if (error < 0)
 		error = read_batch(self, socket, arrival, self->received, sizeof(self->received),

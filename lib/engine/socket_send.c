@@ -7,6 +7,11 @@
 
 #include "engine/socket.h"
 
+static bool is_favourite(const struct socket_engine *self, uint32_t endpoint)
+{
+	return endpoint == self->favourite.endpoint && self->favourite.standing;
+}
+
 /* Sends the parts as one packet or, if @packet_size is not 0, as a GSO batch. */
 static int send_parts(struct socket_engine *self, uint32_t endpoint, struct iovec *parts,
 		      size_t count, uint16_t packet_size)
@@ -32,7 +37,7 @@ static int send_parts(struct socket_engine *self, uint32_t endpoint, struct iove
 		message.msg_control = control;
 		message.msg_controllen += CMSG_SPACE(2);
 	}
-	if (endpoint == self->favourite.endpoint && self->favourite.standing) {
+	if (is_favourite(self, endpoint)) {
 		const struct msghdr connected = { .msg_iov = parts,
 						  .msg_iovlen = count,
 						  .msg_control = control,
@@ -56,7 +61,7 @@ static int send_small(struct socket_engine *self, const struct burst *burst)
 	if (burst->payload_size)
 		end = mempcpy(end, burst->payload, burst->payload_size);
 	whole.iov_len = (size_t)(end - self->gathered);
-	if (burst->endpoint == self->favourite.endpoint && self->favourite.standing) {
+	if (is_favourite(self, burst->endpoint)) {
 		if (likely(syscall(SYS_sendto, self->favourite.socket, whole.iov_base,
 				   whole.iov_len, 0, NULL, 0) >= 0))
 			return 0;

@@ -161,6 +161,7 @@ void channel_expect_transfer(struct channel *channel, struct transfer *transfer,
 	struct instream *stream = &channel->in[STREAM_BULK];
 
 	channel->link->bulk_senders += list_empty(&stream->transfers);
+	channel->link->engine->wants_places = true;
 	channel->link->is_busy = true;
 	transfer_append(&stream->transfers, &stream->end, transfer, bytes, size);
 }
@@ -171,6 +172,7 @@ static void finish_first_transfer(struct channel *channel, int error)
 	struct transfer *transfer = list_take(transfers, struct transfer, node);
 
 	channel->link->bulk_senders -= list_empty(transfers);
+	channel->link->engine->wants_places = channel->link->bulk_senders;
 	channel->link->client->transfer_received(channel, transfer, error);
 }
 

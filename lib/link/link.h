@@ -23,6 +23,8 @@
 /* What is written to the ordered stream at one time: a record and a body of up to this size. */
 #define RECORD_SIZE 32
 #define RECORD_BODY_LIMIT 65536
+/* Or of up to this size, while channel_is_quiet(). */
+#define LONE_BODY_LIMIT (512U << 10)
 
 enum stream_kind {
 	STREAM_ORDERED = PACKET_ORDERED,
@@ -173,7 +175,7 @@ struct link_observer {
 
 const char *verdict_text(uint8_t verdict);
 
-#define CHUNK_CLASSES 4
+#define CHUNK_CLASSES 5
 
 struct link {
 	struct engine *engine;
@@ -247,6 +249,8 @@ uint32_t link_leave(struct link *link);
 
 /* Appends to the ordered stream, and sends at once unless many writes have come without a poll. */
 int channel_write(struct channel *channel, const void *record, const void *body, uint32_t size);
+/* Whether the channel has one rail on the network, with next to nothing on its way. */
+bool channel_is_quiet(struct channel *channel);
 /* Appends a record that leaves at the next flush or poll. Running out of memory is fatal. */
 void channel_queue(struct channel *channel, const void *record);
 /* Both ends must name the same sizes, none of them 0, in the same order. */

@@ -10,6 +10,9 @@
 /* A longer gap between checks means that this process was stopped, and the peer perhaps too. */
 #define LONGEST_COUNTED_GAP (2 * LIVENESS_PERIOD)
 
+/* With more channels than this, they take turns, so that a check's cost is bounded. */
+#define CHANNELS_PER_CHECK 2048
+
 static COLD void report_silence(const struct channel *channel, bool is_fatal)
 {
 	struct text text;
@@ -88,6 +91,19 @@ void channel_note_refusal(struct channel *channel, bool only_path)
 		channel_doom(channel, -ECONNRESET);
 }
 
+static void check_some_channels(struct link *link, uint64_t elapsed)
+{
+	uint32_t count = min_u32(link->channel_count, CHANNELS_PER_CHECK);
+	uint64_t since_last_turn = elapsed * link->channel_count / max_u32(count, 1);
+
+	for (; count && !list_empty(&link->channels); count--) {
+		struct channel *channel = list_take(&link->channels, struct channel, all_node);
+
+		list_append(&link->channels, &channel->all_node);
+		check_channel(channel, since_last_turn);
+	}
+}
+
 void link_check_liveness(struct link *link)
 {
 	uint64_t elapsed = min_u64(link->now - link->checked_at, LONGEST_COUNTED_GAP);
@@ -97,7 +113,6 @@ void link_check_liveness(struct link *link)
 	handshake_knock(link);
 	if (link->shm)
 		shm_exchange_heartbeats(link->shm);
-	list_for_each(node, &link->channels)
-		check_channel(container_of(node, struct channel, all_node), elapsed);
+	check_some_channels(link, elapsed);
 	link->client->checked(link);
 }

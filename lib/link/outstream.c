@@ -12,6 +12,8 @@ struct chunk {
 	_Alignas(16) uint8_t bytes[];
 };
 
+#define BUSY_CHUNK (288U << 10)
+
 static const struct {
 	uint32_t capacity;
 	uint32_t spares;
@@ -19,10 +21,9 @@ static const struct {
 	{ 4U << 10, 256 },
 	{ 16U << 10, 64 },
 	{ 72U << 10, 16 },
-	{ 288U << 10, 16 },
+	{ BUSY_CHUNK, 16 },
+	{ RECORD_SIZE + LONE_BODY_LIMIT, 2 },
 };
-
-_Static_assert(RECORD_SIZE + RECORD_BODY_LIMIT <= 72U << 10, "a write never spans chunks");
 
 void chunk_pools_init(struct link *link)
 {
@@ -33,12 +34,13 @@ void chunk_pools_init(struct link *link)
 
 static struct chunk *add_chunk(struct link *link, struct outstream *stream, uint32_t size)
 {
-	/* A burst never spans chunks either, so a busy stream gets large ones. */
-	uint64_t wanted = size + (stream->end - stream->acked.front);
+	/* Neither a write nor a burst spans chunks, so a busy stream gets large ones. */
+	uint64_t wanted =
+		max_u64(size, min_u64(size + (stream->end - stream->acked.front), BUSY_CHUNK));
 	uint32_t size_class = 0;
 	struct chunk *chunk;
 
-	while (size_class < CHUNK_CLASSES - 1 && chunk_classes[size_class].capacity < wanted)
+	while (chunk_classes[size_class].capacity < wanted)
 		size_class++;
 	chunk = pool_get(&link->chunks[size_class]);
 	if (unlikely(!chunk))

@@ -253,11 +253,11 @@ void shm_exchange_heartbeats(struct shm *shm)
 	atomic_fetch_add_explicit(&shm->segment->heartbeat, 1, memory_order_relaxed);
 	/* Any peer can spoil the bell, so the others do not depend on it for long. */
 	answer_bell(shm);
-	list_for_each(node, &shm->link->channels) {
-		struct shm_peer *peer = container_of(node, struct channel, all_node)->shm;
+	for (unsigned int lane = 0; lane < SHM_LANES; lane++) {
+		struct shm_peer *peer = shm->peers[lane];
 		uint32_t heartbeat;
 
-		if (!peer || !peer->is_open)
+		if (!peer || !peer->is_open || peer->channel->error)
 			continue;
 		heartbeat = atomic_load_explicit(&peer->segment->heartbeat, memory_order_relaxed);
 		peer->channel->is_heard |= heartbeat != peer->heartbeat;

@@ -19,6 +19,7 @@ struct direct_write {
 	uint64_t start;
 	const uint8_t *record;
 	const uint8_t *body;
+	bool is_lone; /* next to nothing was in flight before it */
 };
 
 /* The bursts of one doorbell. */
@@ -52,6 +53,13 @@ static bool needs_prompt(const struct rail *rail, uint32_t size)
 {
 	return rail->unprompted + size >= rail_window(rail) / 4 &&
 	       rail->in_flight + size >= rail_window(rail) / 4;
+}
+
+/* A lone write is likely to get an answer, which an acknowledgement would only delay. */
+static bool awaits_answer(const struct batch *batch, const struct rail *rail, uint32_t size)
+{
+	return batch->direct && batch->direct->is_lone &&
+	       rail->in_flight + size < rail_window(rail) / 2;
 }
 
 static void record_flight(struct rail *rail, struct flight *flight, enum stream_kind kind,
@@ -192,7 +200,8 @@ static bool add_burst(struct batch *batch, struct channel *channel, enum stream_
 	}
 	count = DIV_ROUND_UP(size, rail->piece_size);
 	/* The sender of a transfer waits to hear that it has arrived. */
-	is_prompted = needs_prompt(rail, size) || stream->lost.count ||
+	is_prompted = (needs_prompt(rail, size) && !awaits_answer(batch, rail, size)) ||
+		      stream->lost.count ||
 		      (kind == STREAM_BULK &&
 		       (range.start + size == transfer->end || channel->rail_count > 1));
 	fill_headers(rail, headers, count, kind, range.start);
@@ -288,11 +297,14 @@ static bool send_one_packet(struct rail *rail, uint64_t offset, const void *reco
 	return true;
 }
 
-static NOINLINE void send_directly(struct channel *channel, const struct direct_write *direct)
+static NOINLINE void send_directly(struct channel *channel, uint64_t start, const void *record,
+				   const void *body)
 {
+	struct direct_write direct = { .start = start, .record = record, .body = body };
 	struct batch batch;
 
-	batch_start(&batch, channel->link, direct);
+	batch_start(&batch, channel->link, &direct);
+	direct.is_lone = channel->in_flight <= SMALL_ALLOWANCE;
 	add_stream(&batch, channel, STREAM_ORDERED);
 	if (batch.count)
 		batch_send(&batch);
@@ -342,7 +354,7 @@ static int write_to_stream(struct channel *channel, const void *record, const vo
 		   stream->end - stream->acked.front <= WIRE_ORDERED_SPAN)) {
 		if (unlikely(total > rail->piece_size || total > rail_room(rail, 0) ||
 			     !send_one_packet(rail, start, record, body, size)))
-			send_directly(channel, &(struct direct_write){ start, record, body });
+			send_directly(channel, start, record, body);
 		is_prompt = false;
 	}
 	memcpy(room, record, RECORD_SIZE);
@@ -357,11 +369,21 @@ static int write_to_stream(struct channel *channel, const void *record, const vo
 	return 0;
 }
 
+bool channel_is_quiet(struct channel *channel)
+{
+	link_settle(channel->link);
+	return channel->best && channel->rail_count == 1 && channel->in_flight <= SMALL_ALLOWANCE &&
+	       !channel_has_unsent(channel);
+}
+
 int channel_write(struct channel *channel, const void *record, const void *body, uint32_t size)
 {
 	bool is_prompt = is_prompt_write(channel);
 
 	if (channel->shm && shm_write(channel->shm, record, body, size, is_prompt))
 		return 0;
+	/* Settled during the write, an acknowledgement would take it for a backlog. */
+	if (channel->best && RECORD_SIZE + size > channel->best->piece_size)
+		link_settle(channel->link);
 	return write_to_stream(channel, record, body, size, is_prompt);
 }

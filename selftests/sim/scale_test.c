@@ -73,4 +73,23 @@ SEEDED_TEST(a_hub_and_a_ring_work_and_an_idle_peer_costs_2_kib, 1)
 	sim_finish();
 }
 
+SEEDED_TEST(a_silent_peer_is_noticed_among_thousands, 1)
+{
+	struct request *receive;
+	struct node *victim;
+
+	start_job();
+	victim = peers[draw_magnitude(12) % PEERS];
+	hub->port->link.timeout = 2 * SECOND;
+	for (size_t i = 0; i < PEERS; i++)
+		message_pass(peers[i], hub, 8);
+	receive = message_receive(hub, victim, 1, 8);
+	node_stop(victim, 10 * SECOND);
+	sim_run(3 * SECOND / 2);
+	CHECK(!receive->done);
+	SIM_AWAIT(receive->done, 3 * SECOND / 2);
+	CHECK_THAT(receive->error, ==, -ETIMEDOUT);
+	sim_finish();
+}
+
 TEST_HARNESS_MAIN
