@@ -48,5 +48,7 @@ int access_run(const struct access *access, uint64_t *count);
 
 /* pread or pwrite, until all is moved or the file ends. Adds to @count, even with an error. */
 int access_bytes(int fd, bool write, void *buffer, uint64_t size, int64_t offset, uint64_t *count);
+/* Reads what a write is to be laid over: zeros, past the end of the file. */
+int access_background(int fd, char *buffer, uint64_t size, int64_t offset);
 
 #endif
