@@ -1,68 +1,121 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+/* A job's lifetime, and the communicators that an outside allgather makes. */
 #include "job/job.h"
 
+#include <endian.h>
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "job/request.h"
 
+#define STEPS_PER_IDLE_CALL 32
+#define MOST_CARDS_DISCARDED 65536
+
 /* What each rank tells the others. One that has failed still takes part, or they would hang. */
 struct card {
 	uint8_t address[PORT_ADDRESS_SIZE];
+	uint32_t context; /* these three are little-endian */
+	uint32_t name;
+	uint32_t ordinal;
+	uint8_t xcast_mode;
 	uint8_t error; /* a positive errno */
 };
 
-static int job_add_peers(struct job *job, const struct card *cards)
+/* Tells the other ranks of @error, which may be that there is no memory for their cards. */
+static int announce_failure(const struct wireup *wireup, int error)
 {
-	struct vicqp_comm *world = &job->world;
+	/* Never read, and takes no memory unless it is written. */
+	static struct card discarded[MOST_CARDS_DISCARDED];
+	struct card mine;
+
+	memset(&mine, 0, sizeof(mine));
+	mine.name = htole32((uint32_t)wireup->name);
+	mine.error = (uint8_t)-error;
+	if (wireup->size <= MOST_CARDS_DISCARDED)
+		wireup->allgather(wireup->context, &mine, discarded, sizeof(mine));
+	else
+		report(wireup->name, "cannot tell the other ranks of a failure (%s); end the job",
+		       strerror(-error));
+	return error;
+}
+
+static void write_card(const struct vicqp_comm *comm, struct card *card)
+{
+	struct job *job = comm->job;
+
+	memset(card, 0, sizeof(*card));
+	card->context = htole32(comm->context);
+	card->name = htole32((uint32_t)job->wireup.name);
+	card->xcast_mode = (uint8_t)job->xcast.mode;
+	port_enter(job->port);
+	card->ordinal = htole32((uint32_t)job->comms_gathered++);
+	port_address(job->port, card->address);
+	port_leave(job->port);
+}
+
+static int read_cards(struct vicqp_comm *comm, const struct card *cards)
+{
+	struct job *job = comm->job;
 	int error = 0;
 
-	for (int rank = 0; rank < world->size; rank++) {
+	for (int rank = 0; rank < comm->size; rank++) {
 		if (cards[rank].error) {
-			report(world->rank, "the job cannot start, because rank %d could not: %s",
-			       rank, strerror(cards[rank].error));
+			report(job->wireup.name, "%s cannot start, because rank %d could not: %s",
+			       comm == &job->world ? "the job" : "a communicator",
+			       (int)le32toh(cards[rank].name), strerror(cards[rank].error));
 			return -cards[rank].error;
 		}
 	}
+	/* All ranks must use one tree, and a launcher may have given only some the setting. */
+	comm->xcast_mode = cards[0].xcast_mode;
 	port_enter(job->port);
-	for (int rank = 0; rank < world->size && !error; rank++)
-		error = port_add_peer(job->port, cards[rank].address, rank, &world->peers[rank]);
+	for (int rank = 0; rank < comm->size && !error; rank++) {
+		const struct card *card = &cards[rank];
+		uint32_t name = le32toh(card->name);
+
+		comm->contexts[rank] = le32toh(card->context);
+		comm->lineage =
+			digest_add(comm->lineage, (uint64_t)le32toh(card->ordinal) << 32 | name);
+		error = port_add_peer(job->port, card->address, (int)name, &comm->peers[rank]);
+	}
 	port_leave(job->port);
+	return error;
+}
+
+/* Builds @comm, which is zeroed, out of the ranks of @wireup. */
+static int comm_gather(struct vicqp_comm *comm, struct job *job, const struct wireup *wireup)
+{
+	struct card *cards = calloc((size_t)wireup->size, sizeof(*cards));
+	int error = cards ? comm_prepare(comm, job, wireup->size) : -ENOMEM;
+	struct card mine;
+
+	if (error) {
+		free(cards);
+		return announce_failure(wireup, error);
+	}
+	comm->rank = wireup->rank;
+	comm->size = wireup->size;
+	write_card(comm, &mine);
+	error = wireup->allgather(wireup->context, &mine, cards, sizeof(mine));
+	if (error > 0)
+		error = -EIO;
+	if (!error)
+		error = read_cards(comm, cards);
+	if (!error)
+		comm_publish(comm);
+	free(cards);
 	return error;
 }
 
 static int job_connect(struct job *job)
 {
-	const struct wireup *wireup = &job->wireup;
-	struct card *cards = calloc((size_t)wireup->size, sizeof(*cards));
-	struct card mine = { 0 };
-	int error;
+	int error = port_open(job->wireup.name, &job->port);
 
-	if (!cards)
-		return -ENOMEM;
-	job->world = (struct vicqp_comm){
-		.job = job,
-		.rank = wireup->rank,
-		.size = wireup->size,
-		.peers = calloc((size_t)wireup->size, sizeof(uint32_t)),
-	};
-	mine.error = (uint8_t)(job->world.peers ? -port_open(wireup->rank, &job->port) : ENOMEM);
-	if (!mine.error) {
-		port_enter(job->port);
-		port_address(job->port, mine.address);
-		port_leave(job->port);
-	}
-
-	error = wireup->allgather(wireup->context, &mine, cards, sizeof(mine));
-	if (error > 0)
-		error = -EIO;
-	if (mine.error)
-		error = -mine.error;
 	if (!error)
-		error = job_add_peers(job, cards);
-	free(cards);
-	return error;
+		error = xcast_configure(&job->xcast, port_settings(job->port), job->wireup.name);
+	return error ? announce_failure(&job->wireup, error) :
+		       comm_gather(&job->world, job, &job->wireup);
 }
 
 static int job_destroy(struct job *job)
@@ -72,27 +125,36 @@ static int job_destroy(struct job *job)
 	if (!error)
 		error = requests_abandoned_error(job);
 	requests_destroy(job);
+	xcast_report_times(&job->xcast, job->wireup.name);
 	wireup_close(&job->wireup);
+	list_remove(&job->world.node);
 	free(job->world.peers);
+	list_for_each(node, &job->comms)
+		comm_destroy(container_of(node, struct vicqp_comm, node));
 	free(job);
 	return error;
 }
 
 EXPORT int vicqp_init(const struct vicqp_options *options, struct vicqp_comm **world)
 {
+	struct wireup wireup;
 	struct job *job;
-	int error;
+	int error = world ? wireup_open(options, &wireup) : -EINVAL;
 
-	if (!world)
-		return -EINVAL;
+	if (error)
+		return error;
 	job = calloc(1, sizeof(*job));
-	if (!job)
+	if (!job) {
+		announce_failure(&wireup, -ENOMEM);
+		wireup_close(&wireup);
 		return -ENOMEM;
+	}
+	job->wireup = wireup;
 	list_init(&job->spare_requests);
+	list_init(&job->comms);
+	list_init(&job->world.node);
 
-	error = wireup_open(options, &job->wireup);
-	if (!error)
-		error = job_connect(job);
+	error = job_connect(job);
 	if (error) {
 		job_destroy(job);
 		return error;
@@ -103,17 +165,42 @@ EXPORT int vicqp_init(const struct vicqp_options *options, struct vicqp_comm **w
 
 EXPORT int vicqp_finalize(struct vicqp_comm *world)
 {
-	if (!world)
+	if (!world || world != &world->job->world)
 		return -EINVAL;
 	return port_is_inherited(world->job->port) ? 0 : job_destroy(world->job);
 }
 
-EXPORT int vicqp_comm_rank(const struct vicqp_comm *comm)
+EXPORT int vicqp_comm_create(struct vicqp_comm *world, const struct vicqp_options *options,
+			     struct vicqp_comm **result)
 {
-	return comm ? comm->rank : -EINVAL;
+	struct vicqp_comm *comm;
+	struct wireup wireup;
+	int error = world ? wireup_open_given(options, &wireup) : -EINVAL;
+
+	if (error)
+		return error;
+	wireup.name = world->job->wireup.name;
+	if (!result)
+		return announce_failure(&wireup, -EINVAL);
+	comm = calloc(1, sizeof(*comm));
+	error = comm ? comm_gather(comm, world->job, &wireup) : announce_failure(&wireup, -ENOMEM);
+	if (error)
+		comm_destroy(comm);
+	else
+		*result = comm;
+	return error;
 }
 
-EXPORT int vicqp_comm_size(const struct vicqp_comm *comm)
+void job_wait_with_idle(struct job *job, uint32_t *spell)
 {
-	return comm ? comm->size : -EINVAL;
+	/* A wait that is always new never sleeps, which would starve the other library. */
+	uint32_t new_spell = 0;
+
+	if (++*spell % STEPS_PER_IDLE_CALL) {
+		port_wait(job->port, &new_spell);
+		return;
+	}
+	port_leave(job->port);
+	job->wireup.idle(job->wireup.idle_context);
+	port_enter(job->port);
 }

@@ -2,24 +2,41 @@
 #ifndef VICQP_JOB_JOB_H
 #define VICQP_JOB_JOB_H
 
+#include "job/comm.h"
 #include "job/wireup.h"
 #include "msg/port.h"
 
-struct vicqp_comm {
-	struct job *job;
-	uint32_t context; /* keeps its messages from those of other communicators */
-	int rank;
-	int size;
-	uint32_t *peers; /* the port's number for each rank */
-};
-
-/* One process's part in a job. The port's lock guards the requests. */
+/* One process's part in a job. The port's lock guards whatever changes. */
 struct job {
 	struct port *port;
 	struct list spare_requests;
 	struct vicqp_request *made_requests;
 	struct vicqp_comm world;
 	struct wireup wireup;
+
+	struct list comms; /* the live ones, oldest first */
+	uint64_t contexts_used;
+	uint64_t comms_gathered; /* through an allgather that is not the library's */
+	struct xcast_settings xcast;
 };
+
+void job_wait_with_idle(struct job *job, uint32_t *spell);
+
+/* As port_wait(), but it also runs the program's idle function. */
+static inline void job_wait(struct job *job, uint32_t *spell)
+{
+	if (job->wireup.idle)
+		job_wait_with_idle(job, spell);
+	else
+		port_wait(job->port, spell);
+}
+
+static inline void job_await(struct job *job, const struct request *request)
+{
+	uint32_t spell = 0;
+
+	while (!request->done)
+		job_wait(job, &spell);
+}
 
 #endif

@@ -46,7 +46,7 @@ static inline int plan_run(const struct plan *plan, struct vicqp_status *status)
 	}
 	if (error == -EAGAIN) {
 		plan_start(plan, &request);
-		request_await(port, &request);
+		job_await(plan->comm->job, &request);
 		error = request.error;
 	}
 	port_leave(port);
@@ -149,7 +149,7 @@ static int look(const struct plan *plan, bool block, struct message **claim,
 			return plan_describe(plan, &envelope, error, status);
 		if (!block)
 			return -EAGAIN;
-		port_wait(port, &spell);
+		job_wait(plan->comm->job, &spell);
 	}
 }
 

@@ -70,6 +70,7 @@ struct vicqp_request *request_get(const struct plan *plan, bool persistent)
 	request->request.done_queue = NULL;
 	request->plan = *plan;
 	request->persistent = persistent;
+	comm_get(plan->comm);
 	return request;
 }
 
@@ -83,14 +84,7 @@ void request_put(struct vicqp_request *request)
 	else
 		list_append(spares->next, &request->request.node);
 	request->active = false;
-}
-
-void request_await(struct port *port, const struct request *request)
-{
-	uint32_t spell = 0;
-
-	while (!request->done)
-		port_wait(port, &spell);
+	comm_put(request->plan.comm);
 }
 
 int requests_abandoned_error(const struct job *job)
@@ -154,7 +148,7 @@ static int request_poll(struct vicqp_request **handle, bool block, struct vicqp_
 	if (request->done)
 		port_push(port);
 	else if (block)
-		request_await(port, request);
+		job_await((*handle)->plan.comm->job, request);
 	else
 		port_progress(port);
 	error = request->done ? request_complete(handle, status) : -EAGAIN;
@@ -202,7 +196,7 @@ static bool find_done(struct vicqp_request *const *requests, size_t count, size_
 EXPORT int vicqp_waitany(struct vicqp_request **requests, size_t count, size_t *index,
 			 struct vicqp_status *status)
 {
-	struct port *port = NULL;
+	struct job *job = NULL;
 	uint32_t spell = 0;
 	int error;
 
@@ -211,18 +205,18 @@ EXPORT int vicqp_waitany(struct vicqp_request **requests, size_t count, size_t *
 	for (size_t i = 0; i < count; i++) {
 		if (!is_active(requests[i]))
 			continue;
-		if (port && port != port_of(requests[i]))
+		if (job && job != requests[i]->plan.comm->job)
 			return -EINVAL;
-		port = port_of(requests[i]);
+		job = requests[i]->plan.comm->job;
 	}
-	if (!port)
+	if (!job)
 		return -ENOENT;
 
-	port_enter(port);
+	port_enter(job->port);
 	while (!find_done(requests, count, index))
-		port_wait(port, &spell);
+		job_wait(job, &spell);
 	error = request_complete(&requests[*index], status);
-	port_leave(port);
+	port_leave(job->port);
 	return error;
 }
 

@@ -33,15 +33,21 @@ struct vicqp_request {
 };
 
 /*
- * A port's tag holds the communicator's context above the caller's tag. The bit between them is
- * not covered by the wildcard, which leaves tags for the library's own messages.
+ * A port's tag holds the receiver's context above the caller's tag. The bit between them is not
+ * covered by the wildcard, which leaves tags for the library's own messages. Collectives take those
+ * in which the next bit is clear.
  */
+#define LIBRARY_TAG (UINT32_C(1) << 31)
+#define COLLECTIVE_TAG_MASK ((UINT32_C(1) << 30) - 1)
+
 static inline struct envelope plan_envelope(const struct plan *plan)
 {
 	const struct vicqp_comm *comm = plan->comm;
+	uint32_t context =
+		plan->action == ACTION_RECEIVE ? comm->context : comm->contexts[plan->rank];
 
 	return (struct envelope){
-		.tag = (uint64_t)comm->context << 32 | (plan->tag & INT32_MAX),
+		.tag = (uint64_t)context << 32 | (plan->tag & INT32_MAX),
 		.data = (uint64_t)comm->rank,
 		.size = plan->size,
 		.peer = plan->rank == VICQP_ANY_SOURCE ? ANY_PEER : comm->peers[plan->rank],
@@ -60,10 +66,9 @@ int plan_describe(const struct plan *plan, const struct envelope *envelope, int 
 		  struct vicqp_status *status);
 void plan_start(const struct plan *plan, struct request *request);
 
-/* Gives an inactive request, or NULL. */
+/* Gives an inactive request, or NULL. It keeps its communicator alive until it is put. */
 struct vicqp_request *request_get(const struct plan *plan, bool persistent);
 void request_put(struct vicqp_request *request);
-void request_await(struct port *port, const struct request *request);
 
 /* The port must be closed for these two. This gives an error of a send freed while active, or 0. */
 int requests_abandoned_error(const struct job *job);

@@ -22,7 +22,7 @@ static int allgather_alone(void *context, const void *mine, void *all, size_t si
 	return 0;
 }
 
-static int wireup_open_alone(struct wireup *wireup)
+static int refuse_foreign_launchers(void)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(foreign_launchers); i++) {
 		const char *size = getenv(foreign_launchers[i].size_variable);
@@ -35,41 +35,73 @@ static int wireup_open_alone(struct wireup *wireup)
 			return -ENOTCONN;
 		}
 	}
-	*wireup = (struct wireup){ .size = 1, .allgather = allgather_alone };
 	return 0;
 }
 
-/* A program built on later headers passes a longer structure, which serves if the rest is unset. */
-static int check_options(const struct vicqp_options *options)
+/*
+ * A program built on earlier headers passes a shorter structure. One built on later headers passes
+ * a longer one, which serves if the rest is unset.
+ */
+static int read_options(const struct vicqp_options *given, struct vicqp_options *options)
 {
-	if (options->struct_size < sizeof(*options))
+	*options = (struct vicqp_options){ 0 };
+	if (!given)
+		return 0;
+	if (given->struct_size < offsetof(struct vicqp_options, idle))
 		return -EINVAL;
-	for (size_t i = sizeof(*options); i < options->struct_size; i++) {
-		if (((const char *)options)[i])
+	for (size_t i = sizeof(*given); i < given->struct_size; i++) {
+		if (((const char *)given)[i])
 			return -E2BIG;
 	}
+	memcpy(options, given, min_u64(given->struct_size, sizeof(*options)));
+	if (options->flags & ~(uint64_t)VICQP_ALONE)
+		return -E2BIG;
 	if (options->allgather && (options->rank < 0 || options->rank >= options->size))
 		return -EINVAL;
 	return 0;
 }
 
-int wireup_open(const struct vicqp_options *options, struct wireup *wireup)
+static struct wireup wireup_of(const struct vicqp_options *options)
 {
-	int error = options ? check_options(options) : 0;
-
-	if (error)
-		return error;
-	if (!options || !options->allgather)
-		return getenv("PMIX_NAMESPACE") ? wireup_open_pmix(wireup) :
-						  wireup_open_alone(wireup);
-
-	*wireup = (struct wireup){
+	return (struct wireup){
 		.rank = options->rank,
 		.size = options->size,
 		.allgather = options->allgather,
 		.context = options->context,
 	};
-	return 0;
+}
+
+int wireup_open_given(const struct vicqp_options *given, struct wireup *wireup)
+{
+	struct vicqp_options options;
+	int error = read_options(given, &options);
+
+	if (error)
+		return error;
+	*wireup = wireup_of(&options);
+	return options.allgather ? 0 : -EINVAL;
+}
+
+int wireup_open(const struct vicqp_options *given, struct wireup *wireup)
+{
+	struct vicqp_options options;
+	int error = read_options(given, &options);
+
+	if (error)
+		return error;
+	*wireup = (struct wireup){ .size = 1, .allgather = allgather_alone };
+	if (options.flags & VICQP_ALONE)
+		error = options.rank < 0 ? -EINVAL : 0;
+	else if (options.allgather)
+		*wireup = wireup_of(&options);
+	else if (getenv("PMIX_NAMESPACE"))
+		error = wireup_open_pmix(wireup);
+	else
+		error = refuse_foreign_launchers();
+	wireup->name = options.flags & VICQP_ALONE ? options.rank : wireup->rank;
+	wireup->idle = options.idle;
+	wireup->idle_context = options.context;
+	return error;
 }
 
 void wireup_close(const struct wireup *wireup)

@@ -19,7 +19,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#define MOST_RANKS 8
+#define MOST_RANKS 33
 #define PATTERN_SEEDS 4093
 #define POLL_SECONDS 0.002
 

@@ -1,0 +1,49 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* Jobs whose ranks are spread over any number of hosts. */
+#ifndef VICQP_SELFTESTS_COLL_HARNESS_H
+#define VICQP_SELFTESTS_COLL_HARNESS_H
+
+#include <errno.h>
+#include <stdlib.h>
+#include <vicqp/coll.h>
+
+#include "base/compiler.h"
+#include "selftests/api/job_harness.h"
+
+static const char *const xcast_modes[] = { "auto", "linear", "binomial", "pipelined" };
+
+/* The ranks are dealt round node1 to node@hosts. */
+static inline struct vicqp_comm *join_on(CHECKS, int rank, int hosts)
+{
+	char node[16];
+
+	snprintf(node, sizeof(node), "node%d", rank % hosts + 1);
+	rank_move_to(node);
+	return join(CHECKED);
+}
+
+/* Gives NULL to the ranks from @count up. */
+static inline struct vicqp_comm *first_ranks(CHECKS, struct vicqp_comm *world, int count)
+{
+	struct vicqp_comm *comm = NULL;
+
+	ASSERT_EQ(0, vicqp_comm_split(world, vicqp_comm_rank(world) < count ? 0 : VICQP_NO_COLOUR,
+				      0, &comm));
+	return comm;
+}
+
+static inline void check_xcast(CHECKS, struct vicqp_comm *comm, size_t size, int root)
+{
+	bool is_root = vicqp_comm_rank(comm) == root;
+	void *data = is_root ? (void *)pattern(size + root) : NULL;
+	size_t got = is_root ? size : 12345;
+
+	ASSERT_EQ(0, vicqp_xcast(comm, &data, &got, root));
+	ASSERT_EQ(size, got);
+	ASSERT_NE(NULL, data);
+	ASSERT_PATTERN(data, size, size + root);
+	if (!is_root)
+		free(data);
+}
+
+#endif
