@@ -36,8 +36,9 @@ static _Noreturn void refuse(const struct command *command, const char *fault, c
 	exit(EXIT_USAGE);
 }
 
-void parse_options(const struct command *command, int argc, char **argv,
-		   const struct command_option *options, size_t count)
+/* Stops at the first argument that is no option. */
+static void take_options(const struct command *command, int argc, char **argv,
+			 const struct command_option *options, size_t count)
 {
 	struct option *table = allocate(count + 2, sizeof(*table));
 	int found, index;
@@ -57,6 +58,28 @@ void parse_options(const struct command *command, int argc, char **argv,
 		take_option(&options[index], optarg);
 	}
 	free(table);
+}
+
+void parse_options(const struct command *command, int argc, char **argv,
+		   const struct command_option *options, size_t count)
+{
+	take_options(command, argc, argv, options, count);
 	if (optind < argc)
 		refuse(command, "takes no argument such as", argv[optind]);
+}
+
+const char *parse_operand(const struct command *command, int argc, char **argv,
+			  const struct command_option *options, size_t count)
+{
+	const char *operand;
+
+	take_options(command, argc, argv, options, count);
+	if (optind == argc)
+		refuse(command, "needs the arguments", command->arguments);
+	operand = argv[optind++];
+	if (optind < argc)
+		take_options(command, argc, argv, options, count);
+	if (optind < argc)
+		refuse(command, "takes no second argument such as", argv[optind]);
+	return operand;
 }

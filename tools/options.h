@@ -16,5 +16,8 @@ void print_help(const struct command *command);
 /* Ends the command after --help or a mistake. */
 void parse_options(const struct command *command, int argc, char **argv,
 		   const struct command_option *options, size_t count);
+/* The same for a command that takes one other argument, before or after them, which it returns. */
+const char *parse_operand(const struct command *command, int argc, char **argv,
+			  const struct command_option *options, size_t count);
 
 #endif

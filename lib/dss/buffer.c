@@ -349,8 +349,9 @@ static inline int check_encoding(struct dss_buffer *buffer, const void *bytes, s
 		return refuse_fields(buffer);
 	error = dss_header_read(buffer, bytes, size, header);
 	if (!error && size - DSS_HEADER_SIZE > header->size)
-		return DSS_FAIL(buffer, -EBADMSG, "%" PRIu64 " bytes follow the end of the buffer",
-				size - DSS_HEADER_SIZE - header->size);
+		return DSS_FAIL(buffer, -EBADMSG,
+				"the buffer ends after %" PRIu64 " bytes, but more follow",
+				DSS_HEADER_SIZE + header->size);
 	return error;
 }
 
