@@ -29,6 +29,7 @@ struct vicqp_request {
 	bool persistent;
 	bool active; /* started, and not yet completed or freed by the caller */
 	struct message *claimed; /* between a matched probe and its receive */
+	uint64_t values[2]; /* a remote atomic's operand and comparand */
 	struct vicqp_request *next_made;
 };
 

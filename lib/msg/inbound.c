@@ -2,12 +2,12 @@
 /* Reading the ordered stream as records, and sending each message's body where it belongs. */
 #include <errno.h>
 
-#include "msg/internal.h"
+#include "msg/remote_internal.h"
 
 /* After a body this large the next is probably large too, and worth a system call of its own. */
 #define LARGE_BODY 8192
 
-static COLD void refuse(struct session *session, const char *what)
+void inbound_refuse(struct session *session, const char *what)
 {
 	struct text text;
 
@@ -59,7 +59,7 @@ static void begin_message(struct port *port, struct session *session, const stru
 
 	if (envelope.size > FREE_SIZE &&
 	    (envelope.size > PORT_EAGER_LIMIT || !flow_spend(session, (uint32_t)envelope.size))) {
-		refuse(session, "a message without the credit for it");
+		inbound_refuse(session, "a message without the credit for it");
 		return;
 	}
 	inbound->body_left = (uint32_t)envelope.size;
@@ -104,6 +104,30 @@ static void take_offer(struct port *port, struct session *session, const struct 
 		flow_grant(session, true);
 }
 
+void inbound_expect(struct session *session, void *to, uint32_t size,
+		    void (*arrived)(struct session *session))
+{
+	struct inbound *inbound = &session->inbound;
+
+	if (!size) {
+		arrived(session);
+		return;
+	}
+	inbound->to = to;
+	inbound->body_left = size;
+	inbound->room_left = to ? size : 0;
+	inbound->had_large_body = size >= LARGE_BODY;
+	inbound->arrived = arrived;
+}
+
+static NOINLINE void end_other_body(struct inbound *inbound)
+{
+	void (*arrived)(struct session * session) = inbound->arrived;
+
+	inbound->arrived = NULL;
+	arrived(container_of(inbound, struct session, inbound));
+}
+
 static NOINLINE void take_other_record(struct port *port, struct session *session,
 				       const struct record *record)
 {
@@ -114,7 +138,7 @@ static NOINLINE void take_other_record(struct port *port, struct session *sessio
 	case RECORD_ACCEPT:
 	case RECORD_DECLINE:
 		if (!send_answered(session, record))
-			refuse(session, "an answer that fits no offer");
+			inbound_refuse(session, "an answer that fits no offer");
 		break;
 	case RECORD_CREDIT:
 		session->credit += le64toh(record->size);
@@ -126,10 +150,14 @@ static NOINLINE void take_other_record(struct port *port, struct session *sessio
 		break;
 	case RECORD_CLOCK:
 		if (!stamp_heard(session, le64toh(record->size)))
-			refuse(session, "a time that no clock shows");
+			inbound_refuse(session, "a time that no clock shows");
+		break;
+	case RECORD_PUT ... RECORD_PULL:
+		if (!remote_take_record(session, record))
+			inbound_refuse(session, "a remote operation or result that makes no sense");
 		break;
 	default:
-		refuse(session, "a record of an unknown type");
+		inbound_refuse(session, "a record of an unknown type");
 	}
 }
 
@@ -163,6 +191,8 @@ static void take_body(struct port *port, struct inbound *inbound, struct piece *
 		return;
 	if (inbound->request)
 		receive_finish(port, inbound->request, 0);
+	else if (unlikely(inbound->arrived))
+		end_other_body(inbound);
 	inbound->request = NULL;
 	inbound->message = NULL;
 }

@@ -10,6 +10,7 @@
 #include "base/settings.h"
 #include "msg/port.h"
 #include "msg/posted.h"
+#include "msg/remote.h"
 #include "msg/stats.h"
 #include "msg/unexpected.h"
 
@@ -22,7 +23,12 @@ enum request_state {
 	STATE_POSTED,
 	/* The port's own copy of a send whose owner has been told that it is done. */
 	STATE_COPY,
+	/* A remote operation, at either end. */
+	STATE_ORIGIN,
+	STATE_TARGET,
 };
+
+struct session;
 
 /* Where the ordered stream stands in the record that it is delivering. */
 struct inbound {
@@ -31,6 +37,7 @@ struct inbound {
 	uint8_t *to;
 	struct request *request; /* the body goes to this, to @message or to nothing */
 	struct message *message;
+	void (*arrived)(struct session *session); /* set for a body that is no message's */
 	bool had_large_body;
 	uint8_t record_size;
 	struct record record; /* the latest, or the start of one that packets have cut in two */
@@ -53,11 +60,18 @@ struct session {
 	struct list offers; /* sends that the peer has not answered */
 	struct list throttled; /* sends that are written, but not done until the peer catches up */
 	struct list paused_node; /* we have paused the peer */
+	struct remote_peer *remote; /* or NULL */
 };
 
 struct offer_slot {
 	struct request *request;
 	uint32_t next_free;
+};
+
+struct regions {
+	struct region **items; /* as many as the index has */
+	uint32_t capacity;
+	struct hash_index by_key;
 };
 
 /* The background thread, which stands in while the program is not calling. */
@@ -83,7 +97,7 @@ struct port {
 	uint32_t sleepers;
 	uint32_t events; /* counts whatever a waiter may be waiting for; sleepers' futex */
 	uint32_t events_announced;
-	uint32_t offer_count;
+	uint32_t duties; /* offers, regions and large operations: peers may need the deputy soon */
 	uint32_t idle_polls;
 	uint32_t polls_since_tick;
 	uint32_t pushes;
@@ -115,6 +129,9 @@ struct port {
 	uint64_t backlog_fell_at;
 	uint64_t pause_level;
 	struct list paused;
+
+	struct regions regions;
+	struct remote_counts remote_counts;
 
 	struct settings settings;
 	struct stats stats;
@@ -187,6 +204,11 @@ void receive_stop(struct port *port);
 
 /* inbound.c */
 void inbound_deliver(struct channel *channel, struct piece *piece);
+COLD void inbound_refuse(struct session *session, const char *what);
+/* The latest record has a body of @size bytes, for @to or for nothing. @arrived follows the last.
+ */
+void inbound_expect(struct session *session, void *to, uint32_t size,
+		    void (*arrived)(struct session *session));
 
 /* flow.c */
 void flow_init(struct port *port);

@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "link/address.h"
-#include "msg/internal.h"
+#include "msg/remote_internal.h"
 
 int port_create(struct link_options *options, const struct settings *settings, struct port **result)
 {
@@ -38,6 +38,7 @@ int port_destroy(struct port *port)
 
 	fork_unwatch(port);
 	stats_close(&port->stats);
+	remote_close(port);
 	link_close(&port->link);
 	port->link.engine->ops->close(port->link.engine);
 	error = port->undelivered_error;

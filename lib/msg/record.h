@@ -14,14 +14,36 @@ enum record_type {
 	RECORD_PAUSE,
 	RECORD_RESUME,
 	RECORD_CLOCK, /* the sender's logical clock has reached @size */
+	/* The next three are on @size bytes, at the offset @data in the region whose key is @tag.
+	 */
+	RECORD_PUT,
+	RECORD_GET,
+	RECORD_ATOMIC,
+	RECORD_DATA, /* for the operation that follows */
+	RECORD_RESULT, /* @tag is the verdict on @handle, and @size bytes follow */
+	RECORD_READY, /* for the bytes of the large operation @handle */
+	RECORD_PULL, /* send the bytes of the large get @handle on the bulk stream */
 };
 
 #define RECORD_HAS_DATA 0x02
+#define RECORD_LARGE 0x04
+#define RECORD_FETCHES 0x08
+
+enum remote_verdict {
+	REMOTE_APPLIED,
+	REMOTE_NO_KEY,
+	REMOTE_NO_RIGHT,
+	REMOTE_OUT_OF_RANGE,
+	REMOTE_MISALIGNED,
+	REMOTE_LEAVING,
+	REMOTE_VERDICTS
+};
 
 struct record {
 	uint8_t type;
 	uint8_t flags;
-	uint16_t reserved;
+	uint8_t operation; /* an atomic's, as is the type of its elements */
+	uint8_t element;
 	uint32_t handle;
 	uint64_t size;
 	uint64_t tag;
@@ -34,6 +56,9 @@ _Static_assert(sizeof(struct record) == RECORD_SIZE, "the link layer relies on t
 #define INITIAL_CREDIT 65536
 /* Messages up to this size need no credit: keeping one costs no more than keeping an offer. */
 #define FREE_SIZE 24
+/* An origin awaits at most so many bytes of small results, and so many large operations. */
+#define RESULT_WINDOW (512U << 10)
+#define MOST_LARGE 8
 
 static inline void record_queue(struct channel *channel, enum record_type type, uint32_t handle,
 				uint64_t size)

@@ -52,7 +52,7 @@ static int take_offer_slot(struct port *port, struct request *request)
 		request->handle = port->offers_used++;
 	}
 	port->offers[request->handle].request = request;
-	port->offer_count++;
+	port->duties++;
 	return 0;
 }
 
@@ -61,7 +61,7 @@ static void withdraw_offer(struct port *port, struct request *request)
 	list_remove(&request->node);
 	port->offers[request->handle] = (struct offer_slot){ NULL, port->first_free_offer };
 	port->first_free_offer = request->handle + 1;
-	port->offer_count--;
+	port->duties--;
 }
 
 static int offer(struct port *port, struct session *session, struct request *request)

@@ -2,7 +2,7 @@
 /* The message layer's side of a channel's life. */
 #include <errno.h>
 
-#include "msg/internal.h"
+#include "msg/remote_internal.h"
 
 /* A probe that found nothing counts as waiting for this long. */
 #define PROBE_MEMORY SECOND
@@ -29,7 +29,7 @@ static bool session_awaits(struct channel *channel)
 	const struct session *session = to_session(channel);
 	const struct port *port = to_port(channel->link);
 
-	if (!list_empty(&session->offers))
+	if (!list_empty(&session->offers) || remote_awaits(session))
 		return true;
 	if (port->link.is_closing)
 		return false;
@@ -45,6 +45,7 @@ static void session_failed(struct channel *channel)
 	flow_forget(session);
 	send_fail_all(session);
 	receive_fail_all(session);
+	remote_fail_all(session);
 	to_port(channel->link)->events++;
 }
 
@@ -67,6 +68,39 @@ int session_error(struct session *session)
 	return channel->error;
 }
 
+/* Returns whether the transfer was a remote operation's. */
+static bool end_remote_transfer(struct channel *channel, struct transfer *transfer, int error)
+{
+	struct request *request = container_of(transfer, struct request, transfer);
+
+	if (request->state == STATE_ORIGIN)
+		origin_transfer_done(to_session(channel), request, error);
+	else if (request->state == STATE_TARGET)
+		target_transfer_done(to_session(channel), request, error);
+	else
+		return false;
+	return true;
+}
+
+static void session_transfer_sent(struct channel *channel, struct transfer *transfer, int error)
+{
+	if (!end_remote_transfer(channel, transfer, error))
+		send_transfer_done(channel, transfer, error);
+}
+
+static void session_transfer_received(struct channel *channel, struct transfer *transfer, int error)
+{
+	if (!end_remote_transfer(channel, transfer, error))
+		receive_transfer_done(channel, transfer, error);
+}
+
+static void session_drained(struct channel *channel)
+{
+	send_release_throttled(channel);
+	if (to_session(channel)->remote)
+		origin_resume(to_session(channel));
+}
+
 static void sessions_checked(struct link *link)
 {
 	stats_refresh(&to_port(link)->stats, link);
@@ -77,9 +111,9 @@ const struct link_client session_client = {
 	.opened = session_opened,
 	.deliver = inbound_deliver,
 	.copies_done = receive_copies_done,
-	.transfer_sent = send_transfer_done,
-	.transfer_received = receive_transfer_done,
-	.drained = send_release_throttled,
+	.transfer_sent = session_transfer_sent,
+	.transfer_received = session_transfer_received,
+	.drained = session_drained,
 	.awaits = session_awaits,
 	.failed = session_failed,
 	.checked = sessions_checked,

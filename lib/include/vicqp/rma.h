@@ -21,7 +21,7 @@
 extern "C" {
 #endif
 
-/* What other ranks may do to a region. Atomics need both. */
+/* What other ranks may do to a region. An atomic writes, and reads if it gives @old. */
 #define VICQP_REGION_READ 1U
 #define VICQP_REGION_WRITE 2U
 

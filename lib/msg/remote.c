@@ -1,0 +1,108 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+/* What the two ends of remote operations share: a peer's state, and the way to and from the link.
+ */
+#include <errno.h>
+
+#include "link/internal.h"
+#include "msg/remote_internal.h"
+
+struct remote_peer *remote_peer_of(struct session *session)
+{
+	if (likely(session->remote))
+		return session->remote;
+	session->remote = calloc(1, sizeof(*session->remote));
+	if (session->remote) {
+		list_init(&session->remote->origin.small);
+		list_init(&session->remote->origin.waiting);
+	}
+	return session->remote;
+}
+
+void remote_queue(struct session *session, const struct record *record, const void *body,
+		  uint32_t size)
+{
+	struct channel *channel = &session->channel;
+	uint8_t *room = channel->error ? NULL : outstream_extend(channel, RECORD_SIZE + size);
+
+	if (unlikely(!room)) {
+		channel_doom(channel, -ENOMEM);
+		return;
+	}
+	memcpy(room, record, RECORD_SIZE);
+	if (size)
+		memcpy(room + RECORD_SIZE, body, size);
+	channel_make_ready(channel);
+}
+
+bool remote_settle(struct session *session)
+{
+	struct link *link = session->channel.link;
+	int error = link->has_copies ? link->engine->ops->flush(link->engine) : 0;
+
+	if (unlikely(error))
+		link_fail_copies(link, error);
+	return !error;
+}
+
+bool remote_take_record(struct session *session, const struct record *record)
+{
+	if (unlikely(!remote_peer_of(session))) {
+		channel_doom(&session->channel, -ENOMEM);
+		return true;
+	}
+	switch (record->type) {
+	case RECORD_DATA:
+		session->remote->target.data = le64toh(record->data);
+		return true;
+	case RECORD_RESULT:
+		return origin_take_result(session, record);
+	case RECORD_READY:
+		return origin_take_ready(session, record);
+	case RECORD_PULL:
+		return target_take_pull(session, record);
+	default:
+		return target_take_operation(session, record);
+	}
+}
+
+bool remote_awaits(const struct session *session)
+{
+	const struct remote_peer *peer = session->remote;
+
+	return peer && (peer->origin.result_bytes || peer->origin.large_count ||
+			!list_empty(&peer->origin.waiting) || peer->target.service_count ||
+			peer->target.region);
+}
+
+void remote_fail_all(struct session *session)
+{
+	if (!session->remote)
+		return;
+	origin_fail_all(session);
+	target_fail_all(session);
+}
+
+void remote_close(struct port *port)
+{
+	struct link *link = &port->link;
+
+	link_doom_all(link, -ESHUTDOWN);
+	link_fail_doomed(link);
+	for (uint32_t number = 0; number < link->peer_count; number++) {
+		struct channel *channel = link->peers[number].channel;
+		struct remote_peer *peer = channel ? to_session(channel)->remote : NULL;
+
+		if (!peer)
+			continue;
+		if (!port->undelivered_error)
+			port->undelivered_error = peer->origin.injected_error;
+		free(peer->target.many_operands);
+		free(peer);
+	}
+	regions_destroy(port);
+}
+
+const struct remote_counts *port_remote_counts(const struct port *port)
+{
+	return &port->remote_counts;
+}
