@@ -99,10 +99,10 @@ static void call_describe(const struct call *call, uint64_t *values, struct requ
 	request->done_queue = NULL;
 }
 
-static int run_request(struct port *port, struct request *request)
+static int run_request(struct job *job, struct request *request)
 {
-	port_remote(port, request);
-	request_await(port, request);
+	port_remote(job->port, request);
+	job_await(job, request);
 	return request->error;
 }
 
@@ -121,9 +121,9 @@ static int call_run(struct call *call, bool may_inject)
 	port_enter(port);
 	if (may_inject && call->size <= REMOTE_SMALL_LIMIT) {
 		while ((error = port_remote_inject(port, &request)) == -EAGAIN)
-			port_wait(port, &spell);
+			job_wait(call->comm->job, &spell);
 	} else {
-		error = run_request(port, &request);
+		error = run_request(call->comm->job, &request);
 	}
 	port_leave(port);
 	return error;
@@ -227,7 +227,7 @@ EXPORT int vicqp_flush(struct vicqp_comm *comm, int rank)
 		int error;
 
 		flush.envelope.peer = comm->peers[rank];
-		error = run_request(comm->job->port, &flush);
+		error = run_request(comm->job, &flush);
 		if (!first_error)
 			first_error = error;
 	}
