@@ -36,7 +36,8 @@ export TESTS CASES
 Q := $(if $(V),,@)
 say = $(if $(V),,@printf '  %-7s %s\n' $1 $2)
 
-BUILD_PACKAGES := gcc libc6-dev pkgconf libmnl-dev libxxhash-dev libjansson-dev libpmix-dev libfabric-dev
+BUILD_PACKAGES := gcc libc6-dev pkgconf libmnl-dev libxxhash-dev libjansson-dev libpmix-dev libfabric-dev \
+	libibverbs-dev
 RUN_PACKAGES := $(BUILD_PACKAGES) openmpi-bin
 KERNEL_PACKAGES := gcc-12 libelf1 kmod xz-utils
 CLUSTER_PACKAGES := $(RUN_PACKAGES) $(KERNEL_PACKAGES) libopenmpi-dev qemu-system-x86 \

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* vicqp devices: this host's interfaces as a port would see them, and its engine. */
 #include "engine/filter.h"
+#include "engine/verbs/adapters.h"
 #include "link/address.h"
 #include "msg/internal.h"
 #include "tools/options.h"
@@ -17,6 +18,16 @@ static const struct column columns[] = {
 	{ .key = "vic", .heading = "VIC" },
 	{ .key = "published", .heading = "PUBLISHED" },
 	{ .key = "reason", .heading = "WHY NOT" },
+	{ 0 },
+};
+
+static const struct column adapter_columns[] = {
+	{ .key = "name", .heading = "RDMA ADAPTER" },
+	{ .key = "port", .heading = "PORT", .unit = 1 },
+	{ .key = "link", .heading = "LINK" },
+	{ .key = "mtu", .heading = "MTU", .unit = 1 },
+	{ .key = "speed_mbps", .heading = "Mb/s", .unit = 1 },
+	{ .key = "state", .heading = "STATE" },
 	{ 0 },
 };
 
@@ -139,9 +150,43 @@ static json_t *list_interfaces(struct engine *engine, const struct settings *set
 	return rows;
 }
 
+static const char *link_of(const struct adapter_port *port)
+{
+	if (port->attributes.link_layer != IBV_LINK_LAYER_ETHERNET)
+		return "InfiniBand";
+	if (!port->gid_count)
+		return "RoCE";
+	return port->gids[0].gid_type == IBV_GID_TYPE_ROCE_V2 ? "RoCE v2" : "RoCE v1";
+}
+
+static int describe_adapter(void *rows, const struct adapter_port *port)
+{
+	uint32_t speed = adapter_port_speed(port);
+
+	return json_array_append_new(
+		       rows, json_pack("{so si ss si so ss}", "name",
+				       OUTPUT_FIELD(port->device->name), "port", port->number,
+				       "link", link_of(port), "mtu", adapter_port_mtu(port),
+				       "speed_mbps", output_integer(speed, speed), "state",
+				       port->attributes.state == IBV_PORT_ACTIVE ? "up" : "down")) ?
+		       -ENOMEM :
+		       0;
+}
+
+static json_t *list_adapters(void)
+{
+	json_t *rows = json_array();
+	int error = adapters_visit(describe_adapter, rows);
+
+	if (error)
+		report(NO_RANK, "cannot list the RDMA adapters: %s", strerror(-error));
+	return rows;
+}
+
 static void print_devices(const json_t *document)
 {
 	const json_t *declined = json_object_get(document, "declined");
+	const json_t *adapters = json_object_get(document, "adapters");
 
 	printf("Engine: %s", json_string_value(json_object_get(document, "engine")));
 	if (json_is_true(json_object_get(document, "forced")))
@@ -152,6 +197,10 @@ static void print_devices(const json_t *document)
 	}
 	fputs("\n\n", stdout);
 	print_table(columns, json_object_get(document, "interfaces"));
+	if (json_array_size(adapters)) {
+		putchar('\n');
+		print_table(adapter_columns, adapters);
+	}
 }
 
 static int devices_run(int argc, char **argv)
@@ -169,9 +218,10 @@ static int devices_run(int argc, char **argv)
 	    port_open_engine(&settings, NO_RANK, &engine, &declined))
 		return EXIT_FAILURE;
 	rows = list_interfaces(engine, &settings);
-	document = json_pack("{ss sb so? so}", "engine", engine->name, "forced", settings.engine[0],
-			     "declined", declined.length ? OUTPUT_FIELD(declined.bytes) : NULL,
-			     "interfaces", rows);
+	document =
+		json_pack("{ss sb so? so so}", "engine", engine->name, "forced", settings.engine[0],
+			  "declined", declined.length ? OUTPUT_FIELD(declined.bytes) : NULL,
+			  "interfaces", rows, "adapters", list_adapters());
 	engine->ops->close(engine);
 	if (!document)
 		return EXIT_FAILURE;
@@ -187,7 +237,8 @@ static const struct command devices_command = {
 	.description =
 		"Shows the engine that a job would use here, and each address of each interface, the\n"
 		"likeliest to reach other hosts first. Published addresses are offered to peers.\n"
-		"VICQP_ENGINE, VICQP_IF_INCLUDE and VICQP_IF_EXCLUDE apply as they do to a job.\n",
+		"VICQP_ENGINE, VICQP_IF_INCLUDE and VICQP_IF_EXCLUDE apply as they do to a job.\n"
+		"RDMA adapters, which VICQP_ENGINE=verbs uses, follow if there are any.\n",
 	.run = devices_run,
 };
 REGISTER_COMMAND(devices_command);

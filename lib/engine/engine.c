@@ -5,8 +5,11 @@
 
 int engine_open(const char *forced, struct engine **engine, struct text *why)
 {
-	static const struct component *const engines[] = { &kmod_component, &socket_component };
-	int chosen = component_select(engines, ARRAY_SIZE(engines), forced, "", engine, why);
+	static const struct component *const engines[] = { &kmod_component, &socket_component,
+							   &verbs_component };
+	/* The last cannot talk to the others, so it has to be asked for. */
+	int chosen =
+		component_select(engines, ARRAY_SIZE(engines) - !*forced, forced, "", engine, why);
 
 	if (chosen < 0)
 		return chosen;

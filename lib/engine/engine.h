@@ -12,6 +12,8 @@
 
 /* Every packet starts with a header of this size, which is the link layer's to define. */
 #define PACKET_HEADER_SIZE 24
+/* A door is what an adapter needs, beside an address and a port number, to reach a peer. */
+#define DOOR_SIZE 5
 #define ENGINE_MAX_BURSTS 8
 #define ENGINE_MAX_ARRIVALS 16
 
@@ -76,6 +78,12 @@ struct engine_ops {
 	/* Honours a source and a device in @path. -EADDRINUSE: the address is this host's own. */
 	int (*route)(struct engine *engine, const struct vicqp_path *path, struct route *route);
 
+	/* Both are NULL unless the engine has doors. It also learns those of the packets it gets.
+	 */
+	void (*describe_door)(struct engine *engine, const struct vicqp_interface *interface,
+			      uint8_t door[DOOR_SIZE]);
+	void (*learn_door)(struct engine *engine, const struct vicqp_ip *remote, __be16 port,
+			   const uint8_t door[DOOR_SIZE]);
 	int (*add_endpoint)(struct engine *engine, const struct vicqp_path *path,
 			    uint32_t *endpoint);
 	void (*remove_endpoint)(struct engine *engine, uint32_t endpoint);

@@ -9,27 +9,6 @@
 #include "base/array.h"
 #include "engine/interfaces.h"
 
-static uint32_t hash_source(const struct vicqp_ip *ip, __be16 port)
-{
-	uint64_t halves[2];
-
-	memcpy(halves, ip, sizeof(halves));
-	return hash_pair(halves[0] + port, halves[1]);
-}
-
-uint32_t socket_find_endpoint(const struct socket_engine *self, const struct vicqp_ip *ip,
-			      __be16 port)
-{
-	uint32_t hash = hash_source(ip, port), step = 0, found;
-
-	while ((found = hash_next(&self->by_source, hash, &step)) != HASH_NONE) {
-		if (self->endpoints[found].path.port == port &&
-		    ip_equal(&self->endpoints[found].path.remote, ip))
-			return found;
-	}
-	return VICQP_NO_ENDPOINT;
-}
-
 /* With a second device, routing could move the path there when the first goes down. */
 static bool is_what_routing_gives(struct socket_engine *self, const struct vicqp_path *path)
 {
@@ -47,36 +26,29 @@ static int socket_add_endpoint(struct engine *engine, const struct vicqp_path *p
 {
 	struct socket_engine *self = to_socket(engine);
 	struct socket_endpoint *endpoint;
+	int error = ARRAY_RESERVE(self->endpoints, self->endpoint_capacity,
+				  paths_next(&self->paths) + 1);
 
-	if (!path->port)
-		return -EINVAL;
-	while (self->first_free < self->endpoint_capacity &&
-	       self->endpoints[self->first_free].path.port)
-		self->first_free++;
-	if (ARRAY_RESERVE(self->endpoints, self->endpoint_capacity, self->first_free + 1) ||
-	    hash_add(&self->by_source, hash_source(&path->remote, path->port), self->first_free))
-		return -ENOMEM;
-	endpoint = &self->endpoints[self->first_free];
-	*endpoint = (struct socket_endpoint){ .path = *path };
+	if (!error)
+		error = paths_add(&self->paths, path, number);
+	if (error)
+		return error;
+	endpoint = &self->endpoints[*number];
+	endpoint->lacks_gso = false;
 	udp_make_target(path, &endpoint->target);
 	/* A control message adds to the latency of every packet. */
 	if (endpoint->target.control_size && is_what_routing_gives(self, path))
 		endpoint->target.control_size = 0;
-	*number = self->first_free;
 	return 0;
 }
 
 static void socket_remove_endpoint(struct engine *engine, uint32_t number)
 {
 	struct socket_engine *self = to_socket(engine);
-	struct socket_endpoint *endpoint = &self->endpoints[number];
 
 	if (self->favourite.endpoint == number)
 		favourite_close(self);
-	hash_remove(&self->by_source, hash_source(&endpoint->path.remote, endpoint->path.port),
-		    number);
-	endpoint->path.port = 0;
-	self->first_free = min_u32(self->first_free, number);
+	paths_remove(&self->paths, number);
 }
 
 static int socket_match(struct engine *engine, const struct vicqp_match_problem *problem,
@@ -120,7 +92,7 @@ static void socket_close(struct engine *engine)
 	favourite_close(self);
 	udp_destroy(&self->udp);
 	matched_peers_destroy(&self->peers);
-	hash_destroy(&self->by_source);
+	paths_destroy(&self->paths);
 	free(self->endpoints);
 	free(self);
 }

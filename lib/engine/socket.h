@@ -3,8 +3,8 @@
 #ifndef VICQP_ENGINE_SOCKET_H
 #define VICQP_ENGINE_SOCKET_H
 
-#include "base/hash.h"
 #include "engine/matching.h"
+#include "engine/paths.h"
 #include "engine/udp.h"
 
 /* Up to this size, gathering a burst here is cheaper than having the kernel do it. */
@@ -12,7 +12,6 @@
 
 struct socket_endpoint {
 	struct udp_target target;
-	struct vicqp_path path; /* its port is 0 while the slot is free */
 	bool lacks_gso;
 };
 
@@ -33,10 +32,9 @@ struct favourite {
 
 struct socket_engine {
 	struct udp_engine udp;
-	struct socket_endpoint *endpoints;
+	struct path_table paths;
+	struct socket_endpoint *endpoints; /* numbered as the paths are */
 	uint32_t endpoint_capacity;
-	uint32_t first_free; /* no lower slot is */
-	struct hash_index by_source;
 	struct matched_peers peers;
 	uint32_t sole_device; /* if the last listing had just one that was usable */
 	struct favourite favourite;
@@ -57,9 +55,6 @@ static inline struct socket_engine *to_socket(struct engine *engine)
 {
 	return container_of(engine, struct socket_engine, udp.engine);
 }
-
-uint32_t socket_find_endpoint(const struct socket_engine *self, const struct vicqp_ip *ip,
-			      __be16 port);
 
 /* The socket that should be read next. */
 int favourite_choose_socket(struct socket_engine *self);

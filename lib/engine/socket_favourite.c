@@ -17,7 +17,7 @@ void favourite_dismiss(struct socket_engine *self)
 	struct favourite *favourite = &self->favourite;
 
 	if (favourite->standing)
-		udp_disconnect(favourite->socket, &self->endpoints[favourite->endpoint].path);
+		udp_disconnect(favourite->socket, &self->paths.paths[favourite->endpoint]);
 	favourite->standing = 0;
 }
 
@@ -45,7 +45,7 @@ int favourite_choose_socket(struct socket_engine *self)
 
 static COLD void promote(struct socket_engine *self, uint32_t endpoint)
 {
-	int socket = udp_connect(&self->udp, &self->endpoints[endpoint].path);
+	int socket = udp_connect(&self->udp, &self->paths.paths[endpoint]);
 
 	/* The first poll is of the main socket, where this endpoint's older packets are. */
 	if (socket >= 0)

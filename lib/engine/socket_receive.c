@@ -44,7 +44,7 @@ static int read_batch(struct socket_engine *self, int socket, struct arrival *ar
 	if (message.msg_controllen)
 		memcpy(&arrival->packet_size, control + CMSG_LEN(0), sizeof(int));
 	udp_read_name(&name, &arrival->source, &arrival->port, &arrival->ifindex);
-	arrival->endpoint = socket_find_endpoint(self, &arrival->source, arrival->port);
+	arrival->endpoint = paths_find(&self->paths, &arrival->source, arrival->port);
 	return 0;
 }
 

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* What the kmod and socket engines share: one UDP socket, on every address of the host. */
+/* What the engines share: one UDP socket, on every address of the host. */
 #ifndef VICQP_ENGINE_UDP_H
 #define VICQP_ENGINE_UDP_H
 
@@ -38,7 +38,7 @@ struct udp_engine {
 	struct netlink netlink;
 };
 
-extern const struct component kmod_component, socket_component;
+extern const struct component kmod_component, socket_component, verbs_component;
 
 static inline struct udp_engine *to_udp(struct engine *engine)
 {

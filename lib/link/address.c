@@ -65,38 +65,52 @@ uint32_t address_choose_interfaces(struct vicqp_interface *interfaces, uint32_t 
 	return first_count + other_count;
 }
 
-void address_fill(struct wire_address *address, __be16 port,
+static size_t door_size(const struct wire_address *address)
+{
+	return address->identity.version & WIRE_HAS_DOORS ? DOOR_SIZE : 0;
+}
+
+void address_fill(struct wire_address *address, struct engine *engine,
 		  const struct vicqp_interface *interfaces, uint32_t count)
 {
-	uint8_t v6[sizeof(address->candidates)];
-	size_t v4_size = 0, v6_size = 0;
+	struct {
+		uint8_t bytes[sizeof(address->candidates)];
+		size_t size;
+		unsigned int count;
+	} v4 = { 0 }, v6 = { 0 }, *list;
 
+	address->identity.version |= engine->ops->describe_door ? WIRE_HAS_DOORS : 0;
 	for (uint32_t i = 0; i < count; i++) {
 		const struct vicqp_ip *ip = &interfaces[i].address;
-		size_t room = sizeof(address->candidates) - v4_size - v6_size;
+		size_t size = ip_is_v4(ip) ? 4 : 16;
 
-		if (ip_is_v4(ip) && room >= 4) {
-			memcpy(address->candidates + v4_size, &ip->words[3], 4);
-			v4_size += 4;
-		} else if (!ip_is_v4(ip) && room >= 16) {
-			memcpy(v6 + v6_size, ip, 16);
-			v6_size += 16;
-		}
+		if (v4.size + v6.size + size + door_size(address) > sizeof(address->candidates))
+			continue;
+		list = ip_is_v4(ip) ? &v4 : &v6;
+		memcpy(list->bytes + list->size, (const uint8_t *)(ip + 1) - size, size);
+		if (engine->ops->describe_door)
+			engine->ops->describe_door(engine, &interfaces[i],
+						   list->bytes + list->size + size);
+		list->size += size + door_size(address);
+		list->count++;
 	}
-	memcpy(address->candidates + v4_size, v6, v6_size);
-	address->identity.port = port;
-	address->identity.candidate_counts = (uint8_t)(v4_size / 4 << 4 | v6_size / 16);
+	memcpy(mempcpy(address->candidates, v4.bytes, v4.size), v6.bytes, v6.size);
+	address->identity.port = engine->port;
+	address->identity.candidate_counts = (uint8_t)(v4.count << 4 | v6.count);
 }
 
-bool address_is_valid(const struct wire_address *address)
+int address_check(const struct wire_address *address, const struct wire_address *own)
 {
-	size_t counts = address->identity.candidate_counts;
+	size_t counts = address->identity.candidate_counts, door = door_size(address);
 
-	return address->identity.version == WIRE_VERSION && address->identity.port &&
-	       (counts >> 4) * 4 + (counts & 15) * 16 <= sizeof(address->candidates);
+	if ((address->identity.version & ~WIRE_HAS_DOORS) != WIRE_VERSION ||
+	    !address->identity.port ||
+	    (counts >> 4) * (4 + door) + (counts & 15) * (16 + door) > sizeof(address->candidates))
+		return -EINVAL;
+	return door == door_size(own) ? 0 : -EPROTONOSUPPORT;
 }
 
-unsigned int address_candidates(const struct wire_address *address,
+unsigned int address_candidates(const struct wire_address *address, struct engine *learner,
 				struct vicqp_ip candidates[MAX_CANDIDATES])
 {
 	unsigned int v4_count = address->identity.candidate_counts >> 4;
@@ -108,7 +122,10 @@ unsigned int address_candidates(const struct wire_address *address,
 
 		candidates[i] = ip_from_v4(0);
 		memcpy((uint8_t *)&candidates[i + 1] - size, next, size);
-		next += size;
+		if (learner && door_size(address))
+			learner->ops->learn_door(learner, &candidates[i], address->identity.port,
+						 next + size);
+		next += size + door_size(address);
 	}
 	return count;
 }

@@ -14,11 +14,14 @@ int identity_create(struct wire_identity *identity);
  * that every device's first address precedes any second one. Returns the new count.
  */
 uint32_t address_choose_interfaces(struct vicqp_interface *interfaces, uint32_t count);
-/* Completes @address with @port and the first of @interfaces that fit. */
-void address_fill(struct wire_address *address, __be16 port,
+/* Completes @address with the engine's port and the first of @interfaces that fit. */
+void address_fill(struct wire_address *address, struct engine *engine,
 		  const struct vicqp_interface *interfaces, uint32_t count);
-bool address_is_valid(const struct wire_address *address);
-unsigned int address_candidates(const struct wire_address *address,
+/* -EINVAL if it is malformed or of another version, -EPROTONOSUPPORT if of another kind than @own.
+ */
+int address_check(const struct wire_address *address, const struct wire_address *own);
+/* Also tells @learner, unless that is NULL, their doors. */
+unsigned int address_candidates(const struct wire_address *address, struct engine *learner,
 				struct vicqp_ip candidates[MAX_CANDIDATES]);
 
 static inline uint64_t identity_id(const struct wire_identity *identity)

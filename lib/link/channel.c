@@ -77,6 +77,6 @@ void channel_describe(const struct channel *channel, struct text *text)
 		text_add(text, " on %s", channel->host_name);
 	else if (identity_same_host(&peer->address.identity, &channel->link->address.identity))
 		text_add(text, " on this host");
-	else if (address_candidates(&peer->address, candidates))
+	else if (address_candidates(&peer->address, NULL, candidates))
 		text_add(text, " on %s", ip_format(&candidates[0]).bytes);
 }

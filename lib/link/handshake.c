@@ -28,6 +28,8 @@ static struct wire_interface to_wire(const struct link *link, uint32_t index)
 				       .prefix = interface->prefix };
 
 	memcpy(wire.name, interface->name, sizeof(wire.name));
+	if (link->engine->ops->describe_door)
+		link->engine->ops->describe_door(link->engine, interface, wire.door);
 	return wire;
 }
 
@@ -208,12 +210,16 @@ static void send_hellos(struct channel *channel)
 static int create(struct channel *channel)
 {
 	struct handshake *handshake = calloc(1, sizeof(*handshake));
+	struct engine *engine = channel->link->engine;
 	struct vicqp_ip ips[MAX_CANDIDATES] = { ip_from_v4(htonl(INADDR_LOOPBACK)) };
 
 	if (!handshake)
 		return -ENOMEM;
+	/* An adapter has no loopback address, but loops its own back. */
 	handshake->candidate_count =
-		channel_is_local(channel) ? 1 : address_candidates(channel_address(channel), ips);
+		channel_is_local(channel) && !engine->ops->learn_door ?
+			1 :
+			address_candidates(channel_address(channel), engine, ips);
 	for (unsigned int i = 0; i < handshake->candidate_count; i++)
 		handshake->candidates[i].ip = ips[i];
 	link_read_clock(channel->link);
@@ -269,7 +275,7 @@ static bool address_omits_some(const struct link *link)
 {
 	struct vicqp_ip ips[MAX_CANDIDATES];
 
-	return address_candidates(&link->address, ips) < link->interface_count;
+	return address_candidates(&link->address, NULL, ips) < link->interface_count;
 }
 
 static COLD void give_up_unanswered(struct channel *channel)
@@ -470,7 +476,7 @@ void handshake_receive(struct link *link, const struct control *control, struct 
 static void knock(struct link *link, const struct wire_address *address)
 {
 	struct vicqp_ip ips[MAX_CANDIDATES];
-	unsigned int count = address_candidates(address, ips);
+	unsigned int count = address_candidates(address, link->engine, ips);
 	struct vicqp_path path;
 
 	for (unsigned int i = 0; i < count; i++) {

@@ -181,6 +181,7 @@ void leader_learn(struct channel *channel, const struct wire_interface *interfac
 		  uint32_t count, uint32_t total)
 {
 	struct pairing *pairing = channel->handshake->pairing;
+	struct engine *engine = channel->link->engine;
 
 	if (leader_knows_all(pairing) || total > VICQP_MAX_MATCH_ADDRESSES || first + count > total)
 		return;
@@ -201,6 +202,10 @@ void leader_learn(struct channel *channel, const struct wire_interface *interfac
 			.prefix = (uint8_t)min_u32(wire->prefix, 128),
 		};
 		memcpy(remote->name, wire->name, sizeof(remote->name) - 1);
+		if (engine->ops->learn_door)
+			engine->ops->learn_door(engine, &remote->address,
+						channel_address(channel)->identity.port,
+						wire->door);
 	}
 	if (leader_knows_all(pairing)) {
 		check_routes(channel);

@@ -26,10 +26,11 @@ uint32_t link_find_peer(const struct link *link, const struct wire_identity *ide
 
 int link_add_peer(struct link *link, const struct wire_address *address, int rank, uint32_t *peer)
 {
+	int error = address_check(address, &link->address);
 	uint32_t found;
 
-	if (!address_is_valid(address))
-		return -EINVAL;
+	if (error)
+		return error;
 	found = link_find_peer(link, &address->identity);
 	if (found == HASH_NONE) {
 		found = link->peer_count;
@@ -115,7 +116,7 @@ int link_open(struct link *link, const struct link_options *options)
 		return error;
 	}
 	snprintf(link->host_name, sizeof(link->host_name), "%s", options->host_name);
-	address_fill(&link->address, engine->port, link->interfaces, link->interface_count);
+	address_fill(&link->address, engine, link->interfaces, link->interface_count);
 	engine->guess_place = link_guess_place;
 	engine->caller = link;
 	list_init(&link->ready);

@@ -8,6 +8,8 @@
 #include "engine/engine.h"
 
 #define WIRE_VERSION 1
+/* Added to the version of an address whose candidates are each followed by a door. */
+#define WIRE_HAS_DOORS 0x80
 
 /* The first two kinds carry the stream of the same number. */
 enum packet_kind {
@@ -91,12 +93,13 @@ struct wire_interface {
 	uint8_t device;
 	uint8_t prefix;
 	char name[16];
+	uint8_t door[DOOR_SIZE];
 } __attribute__((packed));
 
 #define HELLO_WANTS_LIST 0x01
 #define HELLO_SMALL 0x02 /* one interface to a packet */
 #define HELLO_PINNED 0x04 /* sent by the device of its source address, as its welcome must be */
-#define WIRE_HELLO_INTERFACES 24
+#define WIRE_HELLO_INTERFACES 18
 
 /* A hello or a welcome. Only a follower lists interfaces, and only as many as there are. */
 struct wire_hello {

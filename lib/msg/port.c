@@ -52,7 +52,7 @@ int port_destroy(struct port *port)
 static void announce(const struct port *port, const struct text *declined)
 {
 	struct vicqp_ip candidates[MAX_CANDIDATES];
-	unsigned int count = address_candidates(&port->link.address, candidates);
+	unsigned int count = address_candidates(&port->link.address, NULL, candidates);
 	struct text text;
 
 	text_init(&text);
@@ -181,6 +181,9 @@ int port_add_peer(struct port *port, const uint8_t address[PORT_ADDRESS_SIZE], i
 		report(port->link.rank,
 		       "a peer's address is not of wire version %d; does every host have the same vicqp?",
 		       WIRE_VERSION);
+	else if (error == -EPROTONOSUPPORT)
+		report(port->link.rank,
+		       "the verbs engine cannot talk to the others; set VICQP_ENGINE=verbs on every rank or on none");
 	return error;
 }
 
