@@ -172,6 +172,20 @@ void node_stop(struct node *node, uint64_t duration);
 void node_close(struct node *node);
 void node_kill(struct node *node);
 
+/* draw.c */
+/* Calls sim_start(). */
+void draw_network(bool is_faulty);
+void draw_cluster(struct node **nodes, unsigned int node_count, bool is_faulty,
+		  unsigned int nic_count);
+
+/* remote.c: regions and requests whose memory lasts until sim_finish(). */
+/* The region holds message_contents(@key). */
+struct region *remote_expose(struct node *node, uint64_t key, uint64_t size, unsigned int rights);
+/* A request that is ready to start, with a buffer of random bytes. */
+struct request *remote_make(struct node *from, struct node *to, struct remote remote,
+			    uint64_t size);
+struct request *remote_start(struct node *from, struct request *request);
+
 /* message.c: requests whose contents follow from their envelope's data. */
 #define LARGEST_MESSAGE (16 * MIB)
 
