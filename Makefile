@@ -4,7 +4,8 @@
 #   make install    ... under $(DESTDIR)$(PREFIX)
 #   make packages   installs the Debian packages that those two need
 #   make run        the heat example on four ranks
-#   make check      the tests; TESTS=REGEX selects some, LONG=1 adds slow repeats
+#   make check      the tests; TESTS=REGEX selects some
+#   make check-long the same, and the slow ones
 #   make lint       formatting and static checks
 #   make bench      every benchmark beside its peers; bench/run lists the settings
 #   make modules    vicqp.ko for the kernels that the tests boot; SERIES=6.1 for one
@@ -55,7 +56,7 @@ include $(wildcard lib/*/build.mk selftests/*/build.mk bench/*/build.mk examples
 # The goals that install packages build in a second make, which starts once those are there.
 SECOND = $(if $(filter -j%,$(MAKEFLAGS)),,-j$(JOBS)) $(if $(V),,--silent)
 
-.PHONY: packages run check lint bench clean
+.PHONY: packages run check check-long lint bench clean
 
 packages:
 	$(Q)scripts/need-packages $(BUILD_PACKAGES)
@@ -69,6 +70,11 @@ check:
 	$(Q)scripts/need-packages $(CHECK_PACKAGES)
 	$(Q)$(MAKE) $(SECOND) all examples tests modules
 	$(Q)selftests/run
+
+check-long:
+	$(Q)scripts/need-packages $(CHECK_PACKAGES) $(LONG_PACKAGES)
+	$(Q)$(MAKE) $(SECOND) all examples tests modules long-tests
+	$(Q)LONG=1 selftests/run
 
 lint:
 	$(Q)scripts/need-packages $(LINT_PACKAGES)

@@ -64,7 +64,7 @@ $(BUILD)/obj/bench/%-api.o: bench/%.c $(wildcard bench/*.h) $(FLAGS_FILE)
 $(API_BENCHMARKS): $(BUILD)/%: $(BUILD)/obj/%.o $(LIBRARY)
 	$(call link,$(call rpath,../lib))
 
-.PHONY: examples tests benchmarks
+.PHONY: examples tests long-tests benchmarks
 examples: $(EXAMPLES)
 tests: $(TEST_PROGRAMS)
 benchmarks: $(BENCHMARKS) $(API_BENCHMARKS)
