@@ -139,9 +139,7 @@ static int move(struct step *step, char *sieve, const struct permit *whole)
 
 	if (access->write && !access->atomic)
 		permit = guard_admit(access->guard, step->start, step->end,
-				     step->is_dense	? INTENT_SIEVE :
-				     footprint->is_fine ? INTENT_FINE :
-							  INTENT_COARSE);
+				     intent_of(step->is_dense, footprint->is_fine));
 	if (step->is_dense && permit.may_sieve)
 		result = move_sieved(step, sieve);
 	else

@@ -29,6 +29,11 @@ enum intent {
 	INTENT_SIEVE
 };
 
+static inline enum intent intent_of(bool is_dense, bool is_fine)
+{
+	return is_dense ? INTENT_SIEVE : is_fine ? INTENT_FINE : INTENT_COARSE;
+}
+
 struct permit {
 	bool locked;
 	bool may_sieve;
