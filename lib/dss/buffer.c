@@ -150,7 +150,7 @@ static NOINLINE void free_retired(struct dss_buffer *buffer)
 }
 
 /* Ends the life of every pointer that was given out. */
-static void end_loans(struct dss_buffer *buffer)
+static inline void end_loans(struct dss_buffer *buffer)
 {
 	buffer->lent = false;
 	if (unlikely(buffer->retired))

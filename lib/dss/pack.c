@@ -11,7 +11,7 @@
 static int put_value(struct dss_buffer *buffer, const struct dss_type *type, const void *value,
 		     unsigned int level);
 
-static int put_bytes(struct dss_buffer *buffer, const void *bytes, size_t size)
+static inline int put_bytes(struct dss_buffer *buffer, const void *bytes, size_t size)
 {
 	const int error = dss_buffer_reserve(buffer, size);
 
@@ -31,7 +31,7 @@ static size_t varint_size(uint64_t number)
 	return DIV_ROUND_UP(64 - (size_t)__builtin_clzll(number | 1), 7);
 }
 
-static int put_varint(struct dss_buffer *buffer, uint64_t number)
+static inline int put_varint(struct dss_buffer *buffer, uint64_t number)
 {
 	const int error = dss_buffer_reserve(buffer, varint_size(number));
 	unsigned char *at = buffer->dss.end;
@@ -52,9 +52,18 @@ static int put_sized(struct dss_buffer *buffer, const void *bytes, size_t size)
 	return put_varint(buffer, size) ?: put_bytes(buffer, bytes, size);
 }
 
+static inline int put_chars(struct dss_buffer *buffer, const char *chars, size_t length)
+{
+	if (!chars)
+		return put_sized(buffer, NULL, length);
+	return put_varint(buffer, length + 1)		?:
+		       put_bytes(buffer, chars, length) ?:
+							  put_bytes(buffer, "", 1);
+}
+
 static int put_string(struct dss_buffer *buffer, const char *string)
 {
-	return put_sized(buffer, string, string ? strlen(string) + 1 : 0);
+	return put_chars(buffer, string, string ? strlen(string) : 0);
 }
 
 /* Notes that an item has so many @levels, if it may. */
@@ -168,25 +177,46 @@ static int put_values(struct dss_buffer *buffer, const struct dss_type *type, co
 	return error;
 }
 
+static inline int start_item(struct dss_buffer *buffer, uint32_t id, size_t count)
+{
+	return (buffer->dss.described ? put_varint(buffer, id) : 0) ?: put_varint(buffer, count);
+}
+
+/* After an @error, takes back all that was packed since @before. */
+static int end_item(struct dss_buffer *buffer, const struct dss_header *before, int error)
+{
+	if (error) {
+		buffer->dss.end = buffer->start + before->size;
+		buffer->levels = before->levels;
+	}
+	return error;
+}
+
 static NOINLINE int pack_item(struct dss_buffer *buffer, uint32_t id, const void *values,
 			      size_t count)
 {
 	const struct dss_header before = dss_buffer_header(buffer);
 	const struct dss_type *type = dss_type_find(id);
-	int error;
 
 	if (!type)
 		return DSS_UNREGISTERED(buffer, id);
 	if (!dss_array_is_valid(type, values, count))
 		return DSS_FAIL(buffer, -EINVAL, "there is no array of %zu values", count);
-	error = (before.described ? put_varint(buffer, id) : 0) ?:
-			put_varint(buffer, count)		?:
-			put_values(buffer, type, values, count);
-	if (error) {
-		buffer->dss.end = buffer->start + before.size;
-		buffer->levels = before.levels;
-	}
-	return error;
+	return end_item(buffer, &before,
+			start_item(buffer, id, count) ?: put_values(buffer, type, values, count));
+}
+
+EXPORT int vicqp_dss_pack_chars(struct vicqp_dss *dss, const char *chars, size_t length)
+{
+	struct dss_buffer *buffer = dss_buffer(dss);
+	struct dss_header before;
+
+	if (!dss)
+		return -EINVAL;
+	before = dss_buffer_header(buffer);
+	return end_item(buffer, &before,
+			start_item(buffer, VICQP_DSS_STRING, 1) ?:
+								  put_chars(buffer, chars, length));
 }
 
 /* The common case, as the inline calls take it. */
@@ -201,11 +231,10 @@ static inline bool put_one(struct vicqp_dss *dss, uint32_t id, const void *value
 	return false;
 }
 
+/* Apart, so that numbers need no stack frame. */
 static NOINLINE int pack_string(struct vicqp_dss *dss, const char *const *string)
 {
-	if (vicqp_dss_put_string_(dss, *string))
-		return 0;
-	return pack_item(dss_buffer(dss), VICQP_DSS_STRING, string, 1);
+	return vicqp_dss_pack_string(dss, *string);
 }
 
 EXPORT int vicqp_dss_pack(struct vicqp_dss *dss, uint32_t type, const void *values, size_t count)

@@ -56,7 +56,7 @@ static inline int read_varint(struct dss_reader *reader, uint64_t *number)
 	return damaged(reader, "a number runs past the end");
 }
 
-static int read_blob(struct dss_reader *reader, struct vicqp_dss_blob *blob)
+static inline int read_blob(struct dss_reader *reader, struct vicqp_dss_blob *blob)
 {
 	uint64_t size;
 	const int error = read_varint(reader, &size) ?: read_bytes(reader, size, &blob->bytes);
@@ -65,15 +65,17 @@ static int read_blob(struct dss_reader *reader, struct vicqp_dss_blob *blob)
 	return error;
 }
 
-static int read_string(struct dss_reader *reader, const char **string)
+int dss_read_string(struct dss_reader *reader, const char **string)
 {
 	struct vicqp_dss_blob blob;
 	const int error = read_blob(reader, &blob);
 
 	if (error)
 		return error;
+	if (blob.size && reader->at[-1])
+		return damaged(reader, "a string has no end");
 	*string = blob.size ? blob.bytes : NULL;
-	return blob.size && reader->at[-1] ? damaged(reader, "a string has no end") : 0;
+	return 0;
 }
 
 static int read_type(struct dss_reader *reader, uint32_t *id)
@@ -181,7 +183,7 @@ int dss_read_flat(struct dss_reader *reader, const struct dss_type *type, void *
 	case DSS_NAME:
 		return read_name(reader, value);
 	case DSS_STRING:
-		return read_string(reader, value);
+		return dss_read_string(reader, value);
 	case DSS_BLOB:
 		return read_blob(reader, value);
 	default:
@@ -198,9 +200,9 @@ static int check_levels(const struct dss_reader *reader, unsigned int levels)
 
 int dss_enter_pair(struct dss_reader *reader, const char **key, struct dss_item *item)
 {
-	const int error = check_levels(reader, 1)	   ?:
-				  read_string(reader, key) ?:
-							     read_type(reader, &item->id);
+	const int error = check_levels(reader, 1)	       ?:
+				  dss_read_string(reader, key) ?:
+								 read_type(reader, &item->id);
 
 	if (error)
 		return error;

@@ -47,6 +47,8 @@ int dss_read_item(struct dss_reader *reader, uint32_t expected, struct dss_item 
 int dss_read_verbatim(struct dss_reader *reader, const struct dss_item *item, const void **values);
 /* Reads a value that holds no others, as it is in memory. Strings and blobs are not copied. */
 int dss_read_flat(struct dss_reader *reader, const struct dss_type *type, void *value);
+/* Sets @string only if it succeeds. */
+int dss_read_string(struct dss_reader *reader, const char **string);
 /* Reads up to a pair's value, which is one level down until dss_leave_pair(). */
 int dss_enter_pair(struct dss_reader *reader, const char **key, struct dss_item *item);
 /* Passes over a buffer or a value of a registered type, whose items @inner will read. */

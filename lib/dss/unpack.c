@@ -255,10 +255,26 @@ EXPORT int vicqp_dss_unpack(struct vicqp_dss *dss, uint32_t type, void *values, 
 	return unpack_item(dss, type, values, count, false);
 }
 
+/* One string of any length. A failure is left for unpack_item() to meet again. */
+static NOINLINE bool get_long_string(struct vicqp_dss *dss, const char **string)
+{
+	const unsigned char *value;
+	struct dss_reader reader;
+
+	if (!string || !vicqp_dss_find_(dss, VICQP_DSS_STRING, 1, &value))
+		return false;
+	reader = dss_reader(dss_buffer(dss));
+	reader.at = value;
+	if (dss_read_string(&reader, string))
+		return false;
+	dss->next = reader.at;
+	return true;
+}
+
 EXPORT int vicqp_dss_view(struct vicqp_dss *dss, uint32_t type, void *values, size_t *count)
 {
 	if ((!count || *count == 1) && type == VICQP_DSS_STRING &&
-	    vicqp_dss_get_string_(dss, values))
+	    (vicqp_dss_get_string_(dss, values) || get_long_string(dss, values)))
 		return 0;
 	return unpack_item(dss, type, values, count, true);
 }

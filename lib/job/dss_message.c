@@ -2,12 +2,13 @@
 /* Buffers as messages. The message is the encoding, and nothing else. */
 #include <errno.h>
 #include <stdlib.h>
+#include <vicqp/coll.h>
 
 #include "dss/buffer.h"
 
 static int transfer_ended(struct vicqp_dss *dss, int error)
 {
-	if (error)
+	if (error && dss)
 		dss_explain(dss_buffer(dss), "the transfer failed: %s", strerror(-error));
 	return error;
 }
@@ -81,4 +82,27 @@ EXPORT int vicqp_dss_recv(struct vicqp_comm *comm, struct vicqp_dss *dss, int so
 	if (status)
 		*status = found;
 	return found.error;
+}
+
+/* A rank whose buffer is wrong still takes part, or the others would wait for it. */
+EXPORT int vicqp_dss_xcast(struct vicqp_comm *comm, struct vicqp_dss *dss, int root)
+{
+	const void *encoding = "";
+	void *bytes = NULL;
+	size_t size = 0;
+	int error, sent;
+
+	if (vicqp_comm_rank(comm) == root) {
+		error = vicqp_dss_bytes(dss, &encoding, &size);
+		bytes = (void *)encoding;
+		sent = vicqp_xcast(comm, &bytes, &size, root);
+		return error ?: transfer_ended(dss, sent);
+	}
+	error = vicqp_xcast(comm, &bytes, &size, root);
+	if (error)
+		return transfer_ended(dss, error);
+	error = vicqp_dss_adopt(dss, bytes, size);
+	if (error)
+		free(bytes);
+	return error;
 }

@@ -115,6 +115,8 @@ const char *vicqp_dss_error(const struct vicqp_dss *dss);
 
 /* Adds an item of @count values. */
 int vicqp_dss_pack(struct vicqp_dss *dss, uint32_t type, const void *values, size_t count);
+/* Adds one string: the @length bytes at @chars, none of them zero. They need no terminator. */
+int vicqp_dss_pack_chars(struct vicqp_dss *dss, const char *chars, size_t length);
 /*
  * Takes the next item. @values has room for @count values, and @count becomes the number that the
  * item has, also with -EMSGSIZE. If @count is NULL, the item must have exactly one.
@@ -210,6 +212,11 @@ int vicqp_dss_isend(struct vicqp_comm *comm, struct vicqp_dss *dss, int destinat
 /* Loads @dss from a message of any size. One that is not a buffer is consumed, with -EBADMSG. */
 int vicqp_dss_recv(struct vicqp_comm *comm, struct vicqp_dss *dss, int source, int tag,
 		   struct vicqp_status *status);
+/*
+ * Loads every other rank's @dss from that of @root. All ranks of @comm call it. If @root cannot
+ * send its buffer, the others get -EBADMSG.
+ */
+int vicqp_dss_xcast(struct vicqp_comm *comm, struct vicqp_dss *dss, int root);
 
 /*
  * The rest are inline calls for items of one value. They do what the general calls do, and leave
@@ -271,20 +278,6 @@ VICQP_DSS_INLINE_ bool vicqp_dss_get_(struct vicqp_dss *dss, uint32_t type, void
 	return true;
 }
 
-VICQP_DSS_INLINE_ bool vicqp_dss_put_string_(struct vicqp_dss *dss, const char *string)
-{
-	const size_t size = string ? strlen(string) + 1 : 0;
-	unsigned char *at;
-
-	if (!VICQP_DSS_LIKELY_(size && size <= VICQP_DSS_SHORT_) ||
-	    !vicqp_dss_start_(dss, VICQP_DSS_STRING, 1 + size, &at))
-		return false;
-	*at = (unsigned char)size;
-	dss->end = at + 1 + size;
-	memcpy(at + 1, string, size);
-	return true;
-}
-
 VICQP_DSS_INLINE_ bool vicqp_dss_get_string_(struct vicqp_dss *dss, const char **string)
 {
 	const unsigned char *at;
@@ -303,11 +296,15 @@ VICQP_DSS_INLINE_ bool vicqp_dss_get_string_(struct vicqp_dss *dss, const char *
 
 VICQP_DSS_INLINE_ int vicqp_dss_pack_string(struct vicqp_dss *dss, const char *string)
 {
-	if (!vicqp_dss_put_string_(dss, string)) {
-		const char *const copy = string;
+	const size_t length = string ? strlen(string) : 0;
+	unsigned char *at;
 
-		return vicqp_dss_pack(dss, VICQP_DSS_STRING, &copy, 1);
-	}
+	if (!VICQP_DSS_LIKELY_(string && length < VICQP_DSS_SHORT_) ||
+	    !vicqp_dss_start_(dss, VICQP_DSS_STRING, length + 2, &at))
+		return vicqp_dss_pack_chars(dss, string, length);
+	*at = (unsigned char)(length + 1);
+	dss->end = at + length + 2;
+	memcpy(at + 1, string, length + 1);
 	return 0;
 }
 
