@@ -6,10 +6,10 @@
  */
 #include <errno.h>
 #include <poll.h>
-#include <signal.h>
 #include <sys/timerfd.h>
 #include <unistd.h>
 
+#include "base/thread.h"
 #include "msg/internal.h"
 
 #define RETRY_MILLISECONDS 1
@@ -65,22 +65,15 @@ static void *run(void *argument)
 int deputy_start(struct port *port)
 {
 	struct deputy *deputy = &port->deputy;
-	sigset_t all, before;
 	int error;
 
 	deputy->timer = timerfd_create(CLOCK_MONOTONIC, TFD_NONBLOCK | TFD_CLOEXEC);
 	if (deputy->timer < 0)
 		return -errno;
 	deputy_set_alarm(deputy, clock_now());
-	/* The thread inherits the mask, so the program's signals never land on it. */
-	sigfillset(&all);
-	pthread_sigmask(SIG_SETMASK, &all, &before);
-	error = -pthread_create(&deputy->thread, NULL, run, port);
-	pthread_sigmask(SIG_SETMASK, &before, NULL);
+	error = thread_start(&deputy->thread, "vicqp", run, port);
 	if (error)
 		close(deputy->timer);
-	else
-		pthread_setname_np(deputy->thread, "vicqp");
 	return error;
 }
 

@@ -1,0 +1,11 @@
+# SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+# shellcheck shell=bash disable=SC2154 # selftests/run sets the variables
+
+add_programs native io "$hosts" 2 env VICQP_ENGINE=socket
+add "$newest/io/pointer" "$hosts" 2 env VICQP_ENGINE=kmod "$VICQP_BUILD/selftests/io/pointer_test" \
+	-r strict_appends_lose_nothing -r individual_appends_lose_nothing \
+	-r strict_advances_while_its_owner_computes -r individual_follows_messages_not_clocks
+if [[ ${LONG:-} ]]; then
+	add native/io/crash.long "$hosts" 2 env VICQP_ENGINE=socket LONG=1 \
+		"$VICQP_BUILD/selftests/io/crash_test"
+fi

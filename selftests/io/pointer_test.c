@@ -1,0 +1,493 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+/* The shared pointer, under each component. Even ranks are on one host and odd ones on another. */
+#include <pthread.h>
+#include <sched.h>
+#include <sys/mount.h>
+
+#include "file_harness.h"
+
+/* Makes the cases strict_NAME and individual_NAME. The body also sees @sharedfp. */
+#define POINTER_TEST(name, count)                                                           \
+	static void name(CHECKS, struct vicqp_comm *world, int rank, const char *sharedfp); \
+	FILE_TEST(strict_##name, count)                                                     \
+	{                                                                                   \
+		name(CHECKED, world, rank, "strict");                                       \
+	}                                                                                   \
+	FILE_TEST(individual_##name, count)                                                 \
+	{                                                                                   \
+		name(CHECKED, world, rank, "individual");                                   \
+	}                                                                                   \
+	static void name(CHECKS, struct vicqp_comm *world, int rank, const char *sharedfp)
+
+/* Collective. */
+static void expect_position(CHECKS, struct vicqp_file *file, int64_t expected)
+{
+	int64_t position = -1;
+
+	ASSERT_EQ(0, vicqp_file_position_shared(file, &position));
+	ASSERT_EQ(expected, position);
+	ranks_barrier();
+}
+
+static void close_cleanly(CHECKS, struct vicqp_file *file)
+{
+	ASSERT_EQ(0, vicqp_file_close(&file));
+	ASSERT_EQ(1, count_entries("."));
+}
+
+POINTER_TEST(appends_lose_nothing, 3)
+{
+	struct vicqp_file *file = open_file(CHECKED, world, NEW_FILE, sharedfp);
+
+	append_records(CHECKED, file, rank, 0, 200);
+	ASSERT_EQ(0, vicqp_file_sync(file));
+	expect_records(CHECKED, 3, 200);
+	ranks_barrier();
+	append_records(CHECKED, file, rank, 200, 300);
+	close_cleanly(CHECKED, file);
+	expect_records(CHECKED, 3, 500);
+	ASSERT_STREQ("", rank_reports());
+}
+
+struct appender {
+	CHECKS;
+	struct vicqp_file *file;
+	int number;
+};
+
+static void *append_beside(void *argument)
+{
+	struct appender *appender = argument;
+
+	append_records(appender->CHECKED, appender->file, appender->number, 0, 1000);
+	return NULL;
+}
+
+POINTER_TEST(serves_threads, 3)
+{
+	struct appender other = { CHECKED, open_file(CHECKED, world, NEW_FILE, sharedfp),
+				  rank + 3 };
+	pthread_t thread;
+
+	pattern(0);
+	ASSERT_EQ(0, pthread_create(&thread, NULL, append_beside, &other));
+	append_records(CHECKED, other.file, rank, 0, 1000);
+	ASSERT_EQ(0, pthread_join(thread, NULL));
+	close_cleanly(CHECKED, other.file);
+	expect_records(CHECKED, 6, 1000);
+}
+
+POINTER_TEST(appends_at_the_end, 2)
+{
+	struct vicqp_file *file;
+
+	prefill(CHECKED, rank, "old");
+	file = open_file(CHECKED, world, VICQP_FILE_WRITE | VICQP_FILE_APPEND, sharedfp);
+	expect_position(CHECKED, file, 3);
+	append_text(CHECKED, file, "+");
+	append_text(CHECKED, file, "");
+	close_cleanly(CHECKED, file);
+	ASSERT_CONTENTS("old++");
+}
+
+POINTER_TEST(orders_by_rank_after_earlier_writes, 4)
+{
+	static const char *const texts[] = { "a", "", "ccc", "dd" };
+	struct vicqp_file *file = open_file(CHECKED, world, NEW_FILE, sharedfp);
+	const size_t size = strlen(texts[rank]);
+	char text[4] = "";
+
+	append_text(CHECKED, file, "-");
+	ASSERT_EQ(0, vicqp_file_write_all(file, VICQP_AT_SHARED, texts[rank], size, NULL, NULL));
+	append_text(CHECKED, file, "+");
+	ASSERT_EQ(0, vicqp_file_write_all_begin(file, VICQP_AT_SHARED, texts[rank], size, NULL));
+	expect_position(CHECKED, file, 20);
+	ASSERT_EQ(0, vicqp_file_write_all_end(file, NULL));
+	ASSERT_CONTENTS("----acccdd++++acccdd");
+
+	ASSERT_EQ(0, vicqp_file_seek_shared(file, 4, SEEK_SET));
+	ASSERT_EQ(0, vicqp_file_read_all(file, VICQP_AT_SHARED, text, size, NULL, NULL));
+	ASSERT_STREQ(texts[rank], text);
+	memset(text, 0, sizeof(text));
+	ASSERT_EQ(0, vicqp_file_seek_shared(file, 4, SEEK_CUR));
+	ASSERT_EQ(0, vicqp_file_read_all_begin(file, VICQP_AT_SHARED, text, size, NULL));
+	ASSERT_EQ(0, vicqp_file_read_all_end(file, NULL));
+	ASSERT_STREQ(texts[rank], text);
+	close_cleanly(CHECKED, file);
+}
+
+POINTER_TEST(stays_after_a_bad_call, 2)
+{
+	struct vicqp_file *file = open_file(CHECKED, world, NEW_FILE, sharedfp);
+
+	append_text(CHECKED, file, "x");
+	ASSERT_EQ(-EOVERFLOW,
+		  vicqp_file_write_all(file, VICQP_AT_SHARED, "", rank ? -1 : 1, NULL, NULL));
+	ASSERT_EQ(-EOVERFLOW, vicqp_file_write(file, VICQP_AT_SHARED, "", -1, NULL, NULL));
+	ASSERT_EQ(-EINVAL, vicqp_file_seek_shared(file, rank, SEEK_SET));
+	ASSERT_EQ(-EINVAL, vicqp_file_seek_shared(file, -3, SEEK_END));
+	ASSERT_EQ(-EOVERFLOW, vicqp_file_seek_shared(file, INT64_MAX, SEEK_CUR));
+	expect_position(CHECKED, file, 2);
+	close_cleanly(CHECKED, file);
+}
+
+POINTER_TEST(follows_the_view, 2)
+{
+	struct vicqp_layout *memory = comb(CHECKED, 1, 2);
+	struct vicqp_file_request *request;
+	struct vicqp_file *file;
+
+	prefill(CHECKED, rank, "...............");
+	file = open_file(CHECKED, world, BOTH_WAYS, sharedfp);
+	append_text(CHECKED, file, "<");
+	view_comb(CHECKED, file, 3, 2, 3);
+	expect_position(CHECKED, file, 0);
+	ASSERT_EQ(0, vicqp_file_iwrite(file, VICQP_AT_SHARED, "a-b-c", 3, memory, &request));
+	ASSERT_EQ(0, vicqp_file_wait(&request, NULL));
+	ASSERT_EQ(0, vicqp_file_seek_shared(file, 0, SEEK_END));
+	expect_position(CHECKED, file, 8);
+	append_text(CHECKED, file, ">");
+	close_cleanly(CHECKED, file);
+	ASSERT_CONTENTS("<<.ab.ca.bc....>>");
+	vicqp_layout_free(&memory);
+}
+
+POINTER_TEST(lets_each_rank_keep_its_view, 2)
+{
+	struct vicqp_file *file;
+
+	prefill(CHECKED, rank, "....");
+	file = open_file(CHECKED, world, BOTH_WAYS, sharedfp);
+	view_comb(CHECKED, file, rank, 1, 2);
+	for (int turn = 0; turn < 2; turn++) {
+		if (turn == rank)
+			append_text(CHECKED, file, rank ? "b" : "a");
+		ASSERT_EQ(0, vicqp_barrier(world));
+	}
+	close_cleanly(CHECKED, file);
+	ASSERT_CONTENTS("a..b");
+}
+
+static void read_each_byte_once(CHECKS, struct vicqp_comm *world, struct vicqp_file *file)
+{
+	uint64_t seen[10] = { 0 };
+	struct vicqp_file_status status;
+	struct vicqp_file_request *request;
+	char digit;
+
+	do {
+		ASSERT_EQ(0, vicqp_file_iread(file, VICQP_AT_SHARED, &digit, 1, NULL, &request));
+		ASSERT_EQ(0, vicqp_file_wait(&request, &status));
+		if (status.size)
+			seen[digit - '0']++;
+	} while (status.size);
+	ASSERT_EQ(0, vicqp_allreduce(world, seen, seen, 10, VICQP_U64, VICQP_SUM));
+	for (int i = 0; i < 10; i++)
+		ASSERT_EQ(3U, seen[i]);
+}
+
+POINTER_TEST(reads_each_byte_once, 3)
+{
+	struct vicqp_file *file = open_file(CHECKED, world, NEW_FILE, sharedfp);
+
+	append_text(CHECKED, file, "0123456789");
+	ASSERT_EQ(0, vicqp_file_seek_shared(file, 0, SEEK_SET));
+	read_each_byte_once(CHECKED, world, file);
+	close_cleanly(CHECKED, file);
+	file = open_file(CHECKED, world, VICQP_FILE_READ, sharedfp);
+	read_each_byte_once(CHECKED, world, file);
+	close_cleanly(CHECKED, file);
+}
+
+POINTER_TEST(writes_on_from_where_it_has_read, 2)
+{
+	struct vicqp_file *file;
+	char byte;
+
+	prefill(CHECKED, rank, "......");
+	file = open_file(CHECKED, world, BOTH_WAYS, sharedfp);
+	if (rank)
+		ASSERT_EQ(0, vicqp_file_read(file, VICQP_AT_SHARED, &byte, 1, NULL, NULL));
+	ranks_barrier();
+	append_text(CHECKED, file, "a");
+	ranks_barrier();
+	expect_position(CHECKED, file, 3);
+	ASSERT_EQ(0, vicqp_file_sync(file));
+	append_text(CHECKED, file, "b");
+	close_cleanly(CHECKED, file);
+	ASSERT_CONTENTS(".aabb.");
+}
+
+/* Rank 0 is outside the library all the while. */
+FILE_TEST(strict_advances_while_its_owner_computes, 2)
+{
+	struct vicqp_file *file = open_file(CHECKED, world, NEW_FILE, NULL);
+
+	if (rank)
+		append_text(CHECKED, file, "abc");
+	ranks_barrier();
+	expect_position(CHECKED, file, 3);
+	ASSERT_EQ(1, count_entries("."));
+	close_cleanly(CHECKED, file);
+}
+
+FILE_TEST(strict_needs_nothing_of_its_owner_on_one_host, 3)
+{
+	struct vicqp_file *file = open_file(CHECKED, world, NEW_FILE, NULL);
+
+	ranks_barrier();
+	if (rank == 2) {
+		ASSERT_EQ(0, kill(rank_pid(0), SIGSTOP));
+		append_text(CHECKED, file, "abc");
+		ASSERT_EQ(0, kill(rank_pid(0), SIGCONT));
+	}
+	ranks_barrier();
+	expect_position(CHECKED, file, 3);
+	ASSERT_EQ(0, count_entries("/dev/shm"));
+	close_cleanly(CHECKED, file);
+}
+
+/* Rank 2 cannot see the owner's process, as in a container of its own; rank 4 can. */
+RANKS_TEST(strict_works_where_its_owner_is_hidden, 5)
+{
+	struct vicqp_comm *world;
+	struct vicqp_file *file;
+
+	if (rank == 2) {
+		ASSERT_EQ(0, unshare(CLONE_NEWNS));
+		ASSERT_EQ(0, mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL));
+		ASSERT_TRUE(shell("mount -n -t tmpfs hidden /proc/%d", getppid() + 1));
+		ASSERT_EQ(getppid() + 1, rank_pid(0));
+	}
+	world = join(CHECKED);
+	enter_folder(CHECKED, getppid());
+	file = open_file(CHECKED, world, NEW_FILE, NULL);
+	append_records(CHECKED, file, rank, 0, 300);
+	close_cleanly(CHECKED, file);
+	expect_records(CHECKED, 5, 300);
+	leave_together(CHECKED, world);
+}
+
+FILE_TEST(individual_writes_with_the_network_down, 2)
+{
+	struct vicqp_file *file = open_file(CHECKED, world, NEW_FILE, "individual");
+
+	ASSERT_EQ(1, count_entries("."));
+	ranks_barrier();
+	host_drop_packets();
+	ranks_barrier();
+	append_records(CHECKED, file, rank, 0, 10000);
+	ranks_barrier();
+	host_pass_packets();
+	close_cleanly(CHECKED, file);
+	expect_records(CHECKED, 2, 10000);
+}
+
+FILE_TEST(individual_follows_messages_not_clocks, 3)
+{
+	struct vicqp_file *file = open_file(CHECKED, world, NEW_FILE, "individual");
+	const char mine[] = { (char)('a' + rank), '\0' };
+
+	for (int turn = 0; turn < 3; turn++) {
+		/* Each clock is behind the one before, and steps back with every lap. */
+		faults.clock_seconds = 1000 - 100 * rank - 500 * turn;
+		if (rank || turn)
+			receive_pattern(CHECKED, world, 1, (rank + 2) % 3, 0);
+		append_text(CHECKED, file, mine);
+		if (rank < 2 || turn < 2)
+			send_pattern(CHECKED, world, 1, (rank + 1) % 3, 0);
+	}
+	for (int turn = 2; turn >= 0; turn--) {
+		faults.clock_seconds = 5000 + 1000 * rank;
+		ASSERT_EQ(0, vicqp_barrier(world));
+		if (rank == turn)
+			append_text(CHECKED, file, mine);
+	}
+	close_cleanly(CHECKED, file);
+	ASSERT_CONTENTS("abcabcabccba");
+}
+
+FILE_TEST(individual_never_gives_a_wrong_position, 2)
+{
+	struct vicqp_file *file = open_file(CHECKED, world, NEW_FILE, "individual");
+	int64_t position;
+	char byte;
+
+	if (rank)
+		append_text(CHECKED, file, "abc");
+	ranks_barrier();
+	ASSERT_EQ(-ESPIPE, vicqp_file_position_shared(file, &position));
+	ASSERT_EQ(-ESPIPE, vicqp_file_read(file, VICQP_AT_SHARED, &byte, 1, NULL, NULL));
+	ASSERT_TRUE(rank_reported("sync the file first"));
+	ASSERT_EQ(0, vicqp_file_sync(file));
+	expect_position(CHECKED, file, 3);
+	close_cleanly(CHECKED, file);
+}
+
+FILE_TEST(individual_writes_through_in_atomic_mode, 2)
+{
+	struct vicqp_file *file = open_file(CHECKED, world, NEW_FILE, "individual");
+
+	append_text(CHECKED, file, "a");
+	ASSERT_EQ(0, vicqp_file_set_atomic(file, true));
+	append_text(CHECKED, file, "b");
+	ranks_barrier();
+	ASSERT_CONTENTS("aabb");
+	close_cleanly(CHECKED, file);
+}
+
+FILE_TEST(individual_shares_a_large_merge, 4)
+{
+	struct vicqp_file *file = open_file(CHECKED, world, NEW_FILE, "individual");
+
+	append_records(CHECKED, file, rank, 0, 90000);
+	close_cleanly(CHECKED, file);
+	if (!rank)
+		expect_records(CHECKED, 4, 90000);
+}
+
+/* Sizes around those of the buffers, in a view with gaps. Barriers fix the order. */
+FILE_TEST(individual_logs_records_of_any_size, 3)
+{
+	static const size_t sizes[] = { 1, 256 * KIB, 256 * KIB + 1, 4 * MIB, 3, MIB - 1, 4 * MIB };
+	struct vicqp_file *file = open_file(CHECKED, world, NEW_FILE, "individual");
+	char *bytes = scratch(4 * MIB);
+
+	view_comb(CHECKED, file, 7, 100000, 100003);
+	for (size_t i = 0; i < ARRAY_SIZE(sizes); i++) {
+		if (i % 2 == (size_t)rank)
+			ASSERT_EQ(0, vicqp_file_write(file, VICQP_AT_SHARED, pattern(i), sizes[i],
+						      NULL, NULL));
+		ASSERT_EQ(0, vicqp_barrier(world));
+	}
+	ASSERT_EQ(0, vicqp_file_sync(file));
+	for (size_t i = 0; i < ARRAY_SIZE(sizes); i++) {
+		ASSERT_EQ(0, vicqp_file_read(file, VICQP_AT_OWN, bytes, sizes[i], NULL, NULL));
+		ASSERT_PATTERN(bytes, sizes[i], i);
+	}
+	close_cleanly(CHECKED, file);
+}
+
+FILE_TEST(individual_keeps_its_logs_until_the_file_is_durable, 2)
+{
+	struct vicqp_file *file = open_file(CHECKED, world, NEW_FILE, "individual");
+
+	append_records(CHECKED, file, rank, 0, 10);
+	faults.full = FILE_NAME;
+	ASSERT_EQ(-ENOSPC, vicqp_file_sync(file));
+	ASSERT_EQ(!rank, rank_reported("cannot merge the logs"));
+	append_records(CHECKED, file, rank, 10, 10);
+	faults = (struct faults){ .sync_fails = true };
+	ASSERT_EQ(-EIO, vicqp_file_seek_shared(file, 0, SEEK_SET));
+	append_records(CHECKED, file, rank, 20, 10);
+	ASSERT_EQ(-EIO, vicqp_file_close(&file));
+	ASSERT_EQ(2, count_entries("."));
+
+	faults.sync_fails = false;
+	file = open_file(CHECKED, world, BOTH_WAYS | VICQP_FILE_RECOVER, NULL);
+	close_cleanly(CHECKED, file);
+	expect_records(CHECKED, 2, 30);
+}
+
+FILE_TEST(individual_loses_no_accepted_record_to_a_full_disk, 2)
+{
+	struct vicqp_file *file = open_file(CHECKED, world, NEW_FILE, "individual");
+	uint8_t record[RECORD_LIMIT];
+	uint64_t accepted = 1;
+	int error;
+
+	append_records(CHECKED, file, rank, 0, 1);
+	faults.full = rank ? ".index" : ".data";
+	while (!(error = vicqp_file_write(file, VICQP_AT_SHARED, record,
+					  make_record(record, rank, accepted), NULL, NULL)))
+		ASSERT_LT(++accepted, 10000U);
+	ASSERT_EQ(-ENOSPC, error);
+	ASSERT_EQ(-ENOSPC, vicqp_file_sync(file));
+	faults.full = NULL;
+	append_records(CHECKED, file, rank, accepted, 10000 - accepted);
+	close_cleanly(CHECKED, file);
+	expect_records(CHECKED, 2, 10000);
+}
+
+FILE_TEST(individual_merges_nothing_from_a_damaged_log, 2)
+{
+	struct vicqp_file *file = open_file(CHECKED, world, NEW_FILE, "individual");
+
+	append_text(CHECKED, file, "abc");
+	if (rank)
+		ASSERT_TRUE(shell("printf x | dd of=$(echo .*.vicqp-*/*/1.data) bs=1 seek=57 "
+				  "conv=notrunc status=none"));
+	ASSERT_EQ(-EBADMSG, vicqp_file_close(&file));
+	ASSERT_CONTENTS("");
+	ASSERT_EQ(2, count_entries("."));
+}
+
+FILE_TEST(individual_takes_any_name, 2)
+{
+	const struct vicqp_hint hints[] = { { "sharedfp", "individual" }, { 0 } };
+	char names[][NAME_MAX + 1] = { "-a b\n%s\033\xff*", "", "", "link" };
+	struct vicqp_file *files[ARRAY_SIZE(names)];
+	struct stat status;
+
+	memset(names[1], 'x', NAME_MAX);
+	memset(names[2], 'x', NAME_MAX - 1);
+	ASSERT_TRUE(rank || !symlink(FILE_NAME, "link"));
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
+		ASSERT_EQ(0, vicqp_file_open(world, names[i], NEW_FILE, hints, &files[i]));
+		append_text(CHECKED, files[i], "abcd" + i);
+	}
+	ASSERT_EQ(9, count_entries("."));
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
+		ASSERT_EQ(0, vicqp_file_close(&files[i]));
+		ASSERT_EQ(0, stat(names[i], &status));
+		ASSERT_EQ(2 * (4 - i), (size_t)status.st_size);
+	}
+	ASSERT_EQ(5, count_entries("."));
+	ASSERT_STREQ("", rank_reports());
+}
+
+/* A user's file takes the very name that the logs' folder had a moment ago. */
+FILE_TEST(individual_yields_to_a_users_file, 2)
+{
+	const struct vicqp_hint hints[] = { { "sharedfp", "individual" }, { 0 } };
+	struct vicqp_file *file = open_file(CHECKED, world, NEW_FILE, "individual");
+
+	append_text(CHECKED, file, "a");
+	ASSERT_TRUE(rank || shell("echo .*.vicqp-* >name"));
+	ASSERT_EQ(0, vicqp_file_close(&file));
+	ASSERT_TRUE(rank || shell("echo mine >$(cat name)"));
+	ASSERT_EQ(0,
+		  vicqp_file_open(world, FILE_NAME, BOTH_WAYS | VICQP_FILE_APPEND, hints, &file));
+	ASSERT_EQ(!rank, rank_reported("is not a folder"));
+	append_text(CHECKED, file, "b");
+	ASSERT_EQ(0, vicqp_file_close(&file));
+	ASSERT_CONTENTS("aabb");
+	ASSERT_TRUE(shell("grep -qx mine $(cat name)"));
+}
+
+RANKS_TEST(setting_forces_a_component, 2)
+{
+	struct vicqp_file_totals totals;
+	struct vicqp_comm *world;
+	struct vicqp_file *file;
+
+	setenv("VICQP_SHAREDFP", " Individual\n", 1);
+	world = join(CHECKED);
+	enter_folder(CHECKED, getppid());
+	ASSERT_EQ(0, vicqp_file_open(world, FILE_NAME, NEW_FILE, NULL, &file));
+	ASSERT_EQ(0, vicqp_file_totals(file, &totals));
+	ASSERT_STREQ("individual", totals.sharedfp);
+	close_cleanly(CHECKED, file);
+	ASSERT_EQ(-EINVAL, vicqp_file_open(world, "/dev/null", BOTH_WAYS, NULL, &file));
+	ASSERT_EQ(!rank, rank_reported("not a regular file"));
+	leave_together(CHECKED, world);
+
+	setenv("VICQP_SHAREDFP", "lockedfile", 1);
+	world = join(CHECKED);
+	ASSERT_EQ(-EINVAL, vicqp_file_open(world, "other", NEW_FILE, NULL, &file));
+	ASSERT_EQ(!rank, rank_reported("the choices are strict, individual"));
+	ASSERT_EQ(1, count_entries("."));
+	leave_together(CHECKED, world);
+}
+
+TEST_HARNESS_MAIN
