@@ -430,8 +430,7 @@ void origin_transfer_done(struct session *session, struct request *request, int 
 	if (!large->has_verdict)
 		return;
 	end_large(session, large, 0);
-	/* An acknowledgement may be looked at in the middle of a write, where none may be queued.
-	 */
+	/* This may run in the middle of a write, when no record may be queued. */
 	if (!list_empty(&session->remote->origin.waiting)) {
 		session->channel.wants_drain = true;
 		channel_make_ready(&session->channel);

@@ -14,8 +14,7 @@ enum record_type {
 	RECORD_PAUSE,
 	RECORD_RESUME,
 	RECORD_CLOCK, /* the sender's logical clock has reached @size */
-	/* The next three are on @size bytes, at the offset @data in the region whose key is @tag.
-	 */
+	/* These three are on @size bytes, at offset @data of the region with key @tag. */
 	RECORD_PUT,
 	RECORD_GET,
 	RECORD_ATOMIC,

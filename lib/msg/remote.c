@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-/* What the two ends of remote operations share: a peer's state, and the way to and from the link.
- */
+/* What both ends of remote operations share: a peer's state, and the way to the link. */
 #include <errno.h>
 
 #include "link/internal.h"

@@ -205,7 +205,8 @@ static void take_atomic(struct session *session, const struct record *record)
 {
 	struct target *target = &session->remote->target;
 
-	if (unlikely(!operands_of(target, record)))
+	if (unlikely(operand_bytes(record) > sizeof(target->few_operands) &&
+		     !target->many_operands))
 		target->many_operands = malloc((size_t)2 * REMOTE_ATOMIC_LIMIT);
 	if (likely(operands_of(target, record)))
 		inbound_expect(session, operands_of(target, record), operand_bytes(record),

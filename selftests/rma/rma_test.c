@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* <vicqp/rma.h> in real processes. Ranks 0 and 2 share a host, and rank 1 is on another. */
+#include <dlfcn.h>
 #include <stdatomic.h>
 #include <sys/mman.h>
-#include <sys/syscall.h>
 #include <time.h>
 #include <vicqp/rma.h>
 
@@ -297,11 +297,16 @@ RANKS_TEST(finalize_reports_a_put_that_no_flush_did, 2)
 static time_t clock_lead;
 
 /* Stands in for the C library's, so that a rank's host can seem to have the wrong time. */
-__attribute__((visibility("default"))) int clock_gettime(clockid_t clock, struct timespec *time)
+__attribute__((visibility("default"))) int clock_gettime(clockid_t clock_id, struct timespec *tp)
 {
-	int result = (int)syscall(SYS_clock_gettime, clock, time);
+	static int (*_Atomic real)(clockid_t, struct timespec *);
+	int result;
 
-	time->tv_sec += clock == CLOCK_REALTIME ? clock_lead : 0;
+	if (!real)
+		real = dlsym(RTLD_NEXT, "clock_gettime");
+	result = real(clock_id, tp);
+	if (clock_id == CLOCK_REALTIME)
+		tp->tv_sec += clock_lead;
 	return result;
 }
 

@@ -177,7 +177,9 @@ static struct expectation start_operation(struct pair *pair)
 	const uint64_t size = request->envelope.size;
 	struct expectation expected = { .request = request, .bytes = sim_allocate(size) };
 	struct port *port = pair->from->port;
+	void *buffer = request->buffer;
 
+	CHECK(buffer);
 	expected.actual =
 		request->remote.kind == REMOTE_GET ? request->buffer : request->remote.result;
 	if (expected.actual)
@@ -196,7 +198,7 @@ static struct expectation start_operation(struct pair *pair)
 		return expected;
 	}
 	if (request->remote.kind != REMOTE_GET)
-		memset(request->buffer, 0, size);
+		memset(buffer, 0, size);
 	node_wake(pair->from, sim.now);
 	return expected;
 }
@@ -276,6 +278,7 @@ static void run(bool is_faulty, unsigned int nic_count)
 	struct request *receives[OPERATIONS] = { NULL };
 	struct node *nodes[MOST_NODES];
 
+	CHECK(node_count);
 	draw_network(is_faulty);
 	draw_cluster(nodes, node_count, is_faulty, nic_count);
 	for (unsigned int i = 0; i < pair_count; i++)
@@ -283,7 +286,7 @@ static void run(bool is_faulty, unsigned int nic_count)
 				     (uint64_t)i * ALIASES);
 	for (unsigned int i = 0; i < OPERATIONS; i++) {
 		if (!pair || draw_chance(0.2))
-			pair = pairs[draw_below(pair_count)];
+			pair = pairs[draw_below(node_count) * node_count + draw_below(node_count)];
 		expectations[i] = start_operation(pair);
 		/* Messages share both streams. */
 		if (draw_chance(0.15)) {
