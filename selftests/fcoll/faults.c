@@ -1,0 +1,70 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "faults.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdarg.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+struct faults faults;
+
+static ssize_t refuse(int error)
+{
+	errno = error;
+	return -1;
+}
+
+static ssize_t transfer(long call, int fd, const void *bytes, size_t size, off_t offset,
+			uint64_t number)
+{
+	if (faults.stutter && number % 3 == 0)
+		return refuse(EINTR);
+	if (faults.stutter && number % 3 == 1)
+		size = (size + 1) / 2;
+	if (faults.bad_offset && offset == faults.bad_offset)
+		return refuse(EIO);
+	if (offset < faults.bad_offset)
+		size = min_u64(size, faults.bad_offset - offset);
+	return syscall(call, fd, bytes, size, offset);
+}
+
+/* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): glibc's are reserved */
+ssize_t pread(int fd, void *bytes, size_t size, off_t offset)
+{
+	const ssize_t moved = transfer(SYS_pread64, fd, bytes, size, offset, faults.reads++);
+
+	if (faults.after_read)
+		faults.after_read();
+	return moved;
+}
+
+ssize_t pwrite(int fd, const void *bytes, size_t size, off_t offset)
+{
+	const ssize_t moved = transfer(SYS_pwrite64, fd, bytes, size, offset, faults.writes++);
+
+	if (moved <= 0)
+		return moved;
+	if (!faults.bytes_written || offset < faults.lowest_written)
+		faults.lowest_written = offset;
+	if (offset + moved > faults.highest_written)
+		faults.highest_written = offset + moved;
+	faults.bytes_written += moved;
+	return moved;
+}
+
+int fcntl(int fd, int command, ...)
+{
+	va_list arguments;
+	void *argument;
+
+	va_start(arguments, command);
+	argument = va_arg(arguments, void *);
+	va_end(arguments);
+	if (faults.no_locks && command >= F_OFD_GETLK && command <= F_OFD_SETLKW)
+		return (int)refuse(ENOSYS);
+	if (faults.on_lock_query && command == F_OFD_GETLK)
+		faults.on_lock_query();
+	return (int)syscall(SYS_fcntl, fd, command, argument);
+}
+/* NOLINTEND(readability-inconsistent-declaration-parameter-name) */

@@ -1,0 +1,20 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* Stands between the library and the file system, to count its calls and to make them misbehave. */
+#ifndef VICQP_SELFTESTS_FCOLL_FAULTS_H
+#define VICQP_SELFTESTS_FCOLL_FAULTS_H
+
+#include "base/compiler.h"
+
+/* This process's. */
+extern struct faults {
+	bool stutter; /* transfers are cut short, or interrupted */
+	bool no_locks; /* they give ENOSYS */
+	int64_t bad_offset; /* if not 0, this byte gives EIO */
+	void (*after_read)(void);
+	void (*on_lock_query)(void);
+
+	uint64_t reads, writes, bytes_written;
+	int64_t lowest_written, highest_written;
+} faults;
+
+#endif

@@ -1,0 +1,14 @@
+# SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+# shellcheck shell=bash disable=SC2154 # selftests/run sets the variables
+for name in layout slice; do
+	add "native/fcoll/$name" "$VICQP_BUILD/selftests/fcoll/${name}_test"
+done
+for name in model situations selection sieve; do
+	add "native/fcoll/$name" "$hosts" 2 env VICQP_ENGINE=socket "$VICQP_BUILD/selftests/fcoll/${name}_test"
+done
+add "$oldest/fcoll/model" "$hosts" 2 env VICQP_ENGINE=kmod SEEDS=2 "$VICQP_BUILD/selftests/fcoll/model_test"
+if [[ ${LONG:-} ]]; then
+	add native/fcoll/huge "$hosts" 2 env VICQP_ENGINE=socket "$VICQP_BUILD/selftests/fcoll/huge_test"
+	add native/fcoll/model.long "$hosts" 2 \
+		env VICQP_ENGINE=socket SEED=100 SEEDS=150 "$VICQP_BUILD/selftests/fcoll/model_test"
+fi
