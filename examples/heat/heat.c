@@ -3,14 +3,17 @@
  * Heat spreads through a square plate from its top edge. Each rank owns a band of rows, and at each
  * step trades its outer rows with its neighbours while it computes the inner ones. At the end rank
  * 0 gathers the plate and compares it, bit for bit, with one that it computed alone.
+ * With --output, all ranks together write the plate to a file, as doubles, row by row.
  *
  *   cc heat.c -o heat $(pkg-config --cflags --libs vicqp)
- *   mpirun -n 4 ./heat
+ *   mpirun -n 4 ./heat [--output FILE]
  */
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <vicqp/io.h>
+#include <vicqp/layout.h>
 #include <vicqp/vicqp.h>
 
 #define SIDE 96 /* cells each way, within a border of fixed temperature */
@@ -140,12 +143,39 @@ static bool gather_and_compare(struct vicqp_comm *world, int size, const struct 
 	return !differences;
 }
 
-int main(void)
+/* Collective. The band goes to its rows of the file, without its border and its halo. */
+static void write_plate(struct vicqp_comm *world, const char *path, const struct band *band,
+			int first_row)
 {
+	const struct vicqp_layout_dimension own[] = { { band->rows + 2, 1, band->rows },
+						      { SIDE + 2, 1, SIDE } };
+	const unsigned int mode = VICQP_FILE_WRITE | VICQP_FILE_CREATE | VICQP_FILE_TRUNCATE;
+	struct vicqp_layout *cell, *cells;
+	struct vicqp_file *file;
+
+	check(vicqp_layout_bytes(sizeof(double), &cell), "describe a cell");
+	check(vicqp_layout_subarray(2, own, cell, &cells), "describe the band");
+	check(vicqp_file_open(world, path, mode, NULL, &file), "open the output");
+	check(vicqp_file_write_all(file, first_row * sizeof(double[SIDE]), band->now, 1, cells,
+				   NULL),
+	      "write the plate");
+	check(vicqp_file_close(&file), "close the output");
+	vicqp_layout_free(&cells);
+	vicqp_layout_free(&cell);
+}
+
+int main(int argc, char **argv)
+{
+	const char *output = argc == 3 && !strcmp(argv[1], "--output") ? argv[2] : NULL;
+	struct band band = { 0 };
 	struct vicqp_comm *world;
 	bool right = true;
 	int rank, size;
 
+	if (argc > 1 && !output) {
+		fputs("usage: heat [--output FILE]\n", stderr);
+		return EXIT_FAILURE;
+	}
 	check(vicqp_init(NULL, &world), "join the job");
 	rank = vicqp_comm_rank(world);
 	size = vicqp_comm_size(world);
@@ -153,16 +183,17 @@ int main(void)
 		size = SIDE; /* the others would have no row */
 
 	if (rank < size) {
-		struct band band = simulate(world, rank, size);
-
+		band = simulate(world, rank, size);
 		if (rank == 0)
 			right = gather_and_compare(world, size, &band);
 		else
 			check(vicqp_send(world, band.now[1], band.rows * sizeof(row_t), 0,
 					 TAG_RESULT),
 			      "send the band");
-		band_destroy(&band);
 	}
+	if (output)
+		write_plate(world, output, &band, rows_before(rank, size));
+	band_destroy(&band);
 	check(vicqp_finalize(world), "leave the job");
 	return right ? EXIT_SUCCESS : EXIT_FAILURE;
 }
