@@ -73,7 +73,8 @@ static uint64_t backlog_of(const struct message *message)
 {
 	uint64_t size = message->envelope.size;
 
-	return MESSAGE_FOOTPRINT + (size <= PORT_EAGER_LIMIT ? size : 0);
+	return MESSAGE_FOOTPRINT +
+	       (size <= PORT_EAGER_LIMIT || message->kind != MESSAGE_OFFERED ? size : 0);
 }
 
 static uint64_t stored_bytes_of(const struct message *message)

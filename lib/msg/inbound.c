@@ -58,7 +58,7 @@ static void begin_message(struct port *port, struct session *session, const stru
 	struct request *request;
 
 	if (envelope.size > FREE_SIZE &&
-	    (envelope.size > PORT_EAGER_LIMIT || !flow_spend(session, (uint32_t)envelope.size))) {
+	    (envelope.size > LONE_BODY_LIMIT || !flow_spend(session, (uint32_t)envelope.size))) {
 		inbound_refuse(session, "a message without the credit for it");
 		return;
 	}
@@ -100,7 +100,10 @@ static void take_offer(struct port *port, struct session *session, const struct 
 		port->events++;
 	}
 	/* So small a message was probably offered for want of credit. */
-	if (envelope.size > FREE_SIZE && envelope.size <= PORT_EAGER_LIMIT)
+	if (envelope.size > FREE_SIZE &&
+	    (envelope.size <= PORT_EAGER_LIMIT ||
+	     (envelope.size <= LONE_BODY_LIMIT && envelope.size > session->granted &&
+	      !session->channel.shm)))
 		flow_grant(session, true);
 }
 

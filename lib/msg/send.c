@@ -183,6 +183,14 @@ int port_inject(struct port *port, const struct envelope *envelope, const void *
 	return write_message(session, envelope, buffer);
 }
 
+/* With no other traffic to hide behind, an offer's round trip costs more than a copy. */
+static NOINLINE bool is_better_written(struct session *session, const struct envelope *envelope)
+{
+	return envelope->size <= LONE_BODY_LIMIT && !(envelope->flags & REQUEST_SYNC) &&
+	       session->credit >= envelope->size && list_empty(&session->offers) &&
+	       channel_is_quiet(&session->channel);
+}
+
 /* Returns 0 if the request is done, 1 if it has to wait, or an error. */
 static int start_send(struct port *port, struct request *request)
 {
@@ -193,7 +201,8 @@ static int start_send(struct port *port, struct request *request)
 
 	if (unlikely(error))
 		return error;
-	if (likely(is_eager && session->credit >= credit_needed(envelope))) {
+	if (likely(is_eager) ? session->credit >= credit_needed(envelope) :
+			       is_better_written(session, envelope)) {
 		error = write_message(session, envelope, request->buffer);
 	} else if (is_eager && port->copied_bytes < max_u64(port->settings.unexpected_limit, 1)) {
 		error = offer_copy(port, session, envelope, request->buffer);

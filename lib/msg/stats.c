@@ -115,7 +115,7 @@ static void add_rail(struct stats_snapshot *snapshot, uint32_t index, const stru
 void stats_refresh(const struct stats *stats, const struct link *link)
 {
 	struct stats_snapshot *snapshot = stats->snapshot;
-	uint32_t peers = 0, rails = 0;
+	uint32_t rails = 0;
 
 	if (!snapshot)
 		return;
@@ -128,13 +128,14 @@ void stats_refresh(const struct stats *stats, const struct link *link)
 	list_for_each(node, &link->channels) {
 		const struct channel *channel = container_of(node, struct channel, all_node);
 
-		peers++;
+		if (rails > STATS_MAX_RAILS)
+			break;
 		if (!channel->rail_count)
 			add_rail(snapshot, rails++, channel, NULL);
 		channel_for_each_rail(rail, channel)
 			add_rail(snapshot, rails++, channel, rail);
 	}
-	snapshot->peer_count = peers;
+	snapshot->peer_count = link->channel_count;
 	snapshot->rail_count = rails;
 
 	__atomic_store_n(&snapshot->sequence, snapshot->sequence + 1, __ATOMIC_RELEASE);

@@ -47,7 +47,7 @@ struct stats_snapshot {
 	struct link_counters link;
 	struct engine_counters engine_counters;
 	uint32_t peer_count;
-	uint32_t rail_count; /* may exceed STATS_MAX_RAILS, and then the rest are left out */
+	uint32_t rail_count; /* above STATS_MAX_RAILS, it says only that some are left out */
 	struct stats_rail rails[];
 };
 

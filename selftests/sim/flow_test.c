@@ -182,4 +182,37 @@ SEEDED_TEST(a_write_may_straddle_the_end_of_the_ordered_span, 4)
 	sim_finish();
 }
 
+static uint64_t offered_bytes(struct node *from, struct node *to)
+{
+	return node_channel(from, to)->out[STREAM_BULK].end;
+}
+
+SEEDED_TEST(a_lone_message_skips_the_offer_and_those_behind_it_do_not, 4)
+{
+	const uint64_t size = PORT_EAGER_LIMIT + 1 + draw_magnitude(18);
+	struct request *first, *second;
+	struct node *from, *to;
+	uint64_t offered;
+
+	sim_start();
+	from = node_add(host_add_plain());
+	to = node_add(host_add_plain());
+	/* These earn the credit. */
+	for (unsigned int i = 0; i < 8; i++)
+		message_pass(from, to, size);
+	sim_run(SECOND / 10);
+
+	offered = offered_bytes(from, to);
+	CHECK(message_send(from, to, 1, size)->done || size > CHANNEL_BACKLOG_LIMIT);
+	CHECK(!message_send(from, to, 2, size)->done);
+	sim_run(SECOND / 10);
+	second = message_receive(to, from, 2, size);
+	first = message_receive(to, from, 1, size);
+	SIM_AWAIT(first->done && second->done, SECOND);
+	message_check(first);
+	message_check(second);
+	CHECK_THAT(offered_bytes(from, to) - offered, ==, size);
+	sim_finish();
+}
+
 TEST_HARNESS_MAIN
