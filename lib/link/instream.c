@@ -35,7 +35,7 @@ void link_fail_copies(struct link *link, int error)
 	link_doom_all(link, error);
 }
 
-static bool flush_copies(struct link *link)
+bool link_flush_copies(struct link *link)
 {
 	int error = link->engine->ops->flush(link->engine);
 
@@ -51,7 +51,7 @@ bool piece_expose(struct link *link, struct piece *piece, uint32_t size)
 	link->engine->ops->copy(link->engine, piece->arrival, piece->offset, size, link->bounce);
 	piece->bytes = link->bounce;
 	piece->visible = size;
-	return flush_copies(link);
+	return link_flush_copies(link);
 }
 
 /* Drops the part of a piece that is below the front. Returns whether any of the rest is new. */
@@ -100,7 +100,7 @@ static bool keep_early(struct channel *channel, uint64_t offset, struct piece *p
 	}
 	early->transfer = (struct transfer){ .start = offset, .end = end, .bytes = early->bytes };
 	piece_take(channel->link, piece, early->bytes, piece->size);
-	flush_copies(channel->link);
+	link_flush_copies(channel->link);
 	while (after != &stream->transfers &&
 	       container_of(after, struct transfer, node)->start > offset)
 		after = after->prev;

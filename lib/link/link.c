@@ -133,10 +133,15 @@ int link_open(struct link *link, const struct link_options *options)
 	return 0;
 }
 
-void link_close(struct link *link)
+void link_fail_all(struct link *link)
 {
 	link_doom_all(link, -ESHUTDOWN);
 	link_fail_doomed(link);
+}
+
+void link_close(struct link *link)
+{
+	link_fail_all(link);
 	if (link->shm)
 		shm_stop(link->shm);
 	for (uint32_t peer = 0; peer < link->peer_count; peer++)

@@ -109,6 +109,7 @@ struct link_client {
 	void (*opened)(struct channel *channel);
 	/* Must consume the whole piece. */
 	void (*deliver)(struct channel *channel, struct piece *piece);
+	/* May come in the middle of a write, so it must queue no record. */
 	void (*transfer_sent)(struct channel *channel, struct transfer *transfer, int error);
 	/* While the link has_copies, received bytes are in place only once this has come. */
 	void (*copies_done)(struct link *link, int error);
@@ -228,7 +229,9 @@ struct link {
 
 /* The engine stays the caller's. A wrong setting is reported, and gives -EINVAL. */
 int link_open(struct link *link, const struct link_options *options);
-/* Fails every remaining channel with -ESHUTDOWN, and frees all. */
+/* Fails every remaining channel with -ESHUTDOWN. */
+void link_fail_all(struct link *link);
+/* The same, and frees all. */
 void link_close(struct link *link);
 int link_add_peer(struct link *link, const struct wire_address *address, int rank, uint32_t *peer);
 /* Makes the channel to a peer that has none, and starts to connect it. NULL if out of memory. */
@@ -247,12 +250,14 @@ uint64_t link_serve(struct link *link);
 /* Tells the peers that have all we wrote that we are leaving. Returns how many channels remain. */
 uint32_t link_leave(struct link *link);
 
-/* Appends to the ordered stream, and sends at once unless many writes have come without a poll. */
-int channel_write(struct channel *channel, const void *record, const void *body, uint32_t size);
 /* Whether the channel has one rail on the network, with next to nothing on its way. */
 bool channel_is_quiet(struct channel *channel);
-/* Appends a record that leaves at the next flush or poll. Running out of memory is fatal. */
-void channel_queue(struct channel *channel, const void *record);
+/* Appends to the ordered stream, and sends at once unless many writes have come without a poll. */
+int channel_write(struct channel *channel, const void *record, const void *body, uint32_t size);
+/* The same, but it leaves at the next flush or poll, and running out of memory is fatal. */
+void channel_queue(struct channel *channel, const void *record, const void *body, uint32_t size);
+/* Has drained() called from a later flush, once the channel is not backlogged. */
+void channel_ask_for_drain(struct channel *channel);
 /* Both ends must name the same sizes, none of them 0, in the same order. */
 void channel_send_transfer(struct channel *channel, struct transfer *transfer, void *bytes,
 			   uint64_t size);
@@ -294,6 +299,8 @@ static inline void piece_take(struct link *link, struct piece *piece, void *to, 
 	piece_skip(piece, size);
 }
 
+/* Makes the copies that piece_take() has left to the engine. Failure dooms all channels. */
+bool link_flush_copies(struct link *link);
 /* Makes the next @size bytes visible, at the cost of a system call. Failure dooms all channels. */
 bool piece_expose(struct link *link, struct piece *piece, uint32_t size);
 

@@ -70,15 +70,23 @@ uint8_t *outstream_extend(struct channel *channel, uint32_t size)
 	return chunk->bytes + (start - chunk->transfer.start);
 }
 
-void channel_queue(struct channel *channel, const void *record)
+void channel_queue(struct channel *channel, const void *record, const void *body, uint32_t size)
 {
-	uint8_t *room = channel->error ? NULL : outstream_extend(channel, RECORD_SIZE);
+	uint8_t *room = channel->error ? NULL : outstream_extend(channel, RECORD_SIZE + size);
 
 	if (!room) {
 		channel_doom(channel, -ENOMEM);
 		return;
 	}
 	memcpy(room, record, RECORD_SIZE);
+	if (size)
+		memcpy(room + RECORD_SIZE, body, size);
+	channel_make_ready(channel);
+}
+
+void channel_ask_for_drain(struct channel *channel)
+{
+	channel->wants_drain = true;
 	channel_make_ready(channel);
 }
 

@@ -5,7 +5,6 @@
  */
 #include <errno.h>
 
-#include "link/internal.h"
 #include "msg/remote_internal.h"
 
 static const int verdict_errors[REMOTE_VERDICTS] = {
@@ -86,7 +85,7 @@ static int write_record(struct session *session, const struct record *record, co
 {
 	if (likely(!is_within_link))
 		return channel_write(&session->channel, record, body, size);
-	remote_queue(session, record, body, size);
+	channel_queue(&session->channel, record, body, size);
 	return 0;
 }
 
@@ -118,7 +117,8 @@ static int write_operation(struct session *session, const struct request *reques
 	if (unlikely(record.flags))
 		channel_queue(
 			&session->channel,
-			&(struct record){ .type = RECORD_DATA, .data = htole64(envelope->data) });
+			&(struct record){ .type = RECORD_DATA, .data = htole64(envelope->data) },
+			NULL, 0);
 	if (is_large(request))
 		record.flags |= RECORD_LARGE;
 	if (remote->kind == REMOTE_ATOMIC) {
@@ -327,7 +327,7 @@ static void end_oldest_small(struct session *session, int error)
 
 static void result_has_arrived(struct session *session)
 {
-	if (!remote_settle(session))
+	if (!link_flush_copies(session->channel.link))
 		return;
 	end_oldest_small(session, 0);
 	origin_resume(session);
@@ -426,15 +426,13 @@ void origin_transfer_done(struct session *session, struct request *request, int 
 		large++;
 	large->is_moving = false;
 	if (request->remote.kind == REMOTE_GET)
-		large->has_verdict = !error && remote_settle(session);
+		large->has_verdict = !error && link_flush_copies(session->channel.link);
 	if (!large->has_verdict)
 		return;
 	end_large(session, large, 0);
 	/* This may run in the middle of a write, when no record may be queued. */
-	if (!list_empty(&session->remote->origin.waiting)) {
-		session->channel.wants_drain = true;
-		channel_make_ready(&session->channel);
-	}
+	if (!list_empty(&session->remote->origin.waiting))
+		channel_ask_for_drain(&session->channel);
 }
 
 void origin_fail_all(struct session *session)

@@ -62,9 +62,11 @@ _Static_assert(sizeof(struct record) == RECORD_SIZE, "the link layer relies on t
 static inline void record_queue(struct channel *channel, enum record_type type, uint32_t handle,
 				uint64_t size)
 {
-	channel_queue(channel, &(struct record){ .type = (uint8_t)type,
-						 .handle = htole32(handle),
-						 .size = htole64(size) });
+	channel_queue(channel,
+		      &(struct record){ .type = (uint8_t)type,
+					.handle = htole32(handle),
+					.size = htole64(size) },
+		      NULL, 0);
 }
 
 #endif

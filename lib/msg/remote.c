@@ -2,7 +2,6 @@
 /* What both ends of remote operations share: a peer's state, and the way to the link. */
 #include <errno.h>
 
-#include "link/internal.h"
 #include "msg/remote_internal.h"
 
 struct remote_peer *remote_peer_of(struct session *session)
@@ -15,32 +14,6 @@ struct remote_peer *remote_peer_of(struct session *session)
 		list_init(&session->remote->origin.waiting);
 	}
 	return session->remote;
-}
-
-void remote_queue(struct session *session, const struct record *record, const void *body,
-		  uint32_t size)
-{
-	struct channel *channel = &session->channel;
-	uint8_t *room = channel->error ? NULL : outstream_extend(channel, RECORD_SIZE + size);
-
-	if (unlikely(!room)) {
-		channel_doom(channel, -ENOMEM);
-		return;
-	}
-	memcpy(room, record, RECORD_SIZE);
-	if (size)
-		memcpy(room + RECORD_SIZE, body, size);
-	channel_make_ready(channel);
-}
-
-bool remote_settle(struct session *session)
-{
-	struct link *link = session->channel.link;
-	int error = link->has_copies ? link->engine->ops->flush(link->engine) : 0;
-
-	if (unlikely(error))
-		link_fail_copies(link, error);
-	return !error;
 }
 
 bool remote_take_record(struct session *session, const struct record *record)
@@ -85,8 +58,7 @@ void remote_close(struct port *port)
 {
 	struct link *link = &port->link;
 
-	link_doom_all(link, -ESHUTDOWN);
-	link_fail_doomed(link);
+	link_fail_all(link);
 	for (uint32_t number = 0; number < link->peer_count; number++) {
 		struct channel *channel = link->peers[number].channel;
 		struct remote_peer *peer = channel ? to_session(channel)->remote : NULL;

@@ -51,11 +51,6 @@ struct remote_peer {
 /* remote.c */
 /* NULL if out of memory. */
 struct remote_peer *remote_peer_of(struct session *session);
-/* Appends a record and its body, as channel_queue() does. */
-void remote_queue(struct session *session, const struct record *record, const void *body,
-		  uint32_t size);
-/* Has the engine make the copies that it was left. If it fails, so does the channel. */
-bool remote_settle(struct session *session);
 /* Returns whether the record fits what has gone before. */
 bool remote_take_record(struct session *session, const struct record *record);
 bool remote_awaits(const struct session *session);

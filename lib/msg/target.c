@@ -112,7 +112,7 @@ static void answer(struct session *session, const struct record *record, const v
 		return;
 	}
 	stamp_tell(session);
-	remote_queue(session, record, body, size);
+	channel_queue(&session->channel, record, body, size);
 }
 
 static void send_result(struct session *session, const struct record *operation,
@@ -133,7 +133,7 @@ static void put_has_arrived(struct session *session)
 	const struct region_access access = access_of(session, record);
 	struct target *target = &session->remote->target;
 
-	if (!remote_settle(session))
+	if (!link_flush_copies(session->channel.link))
 		return;
 	if (target->region) {
 		count_access(target->region, &access);
@@ -191,7 +191,7 @@ static void atomic_has_arrived(struct session *session)
 	struct region *region = NULL;
 	enum remote_verdict verdict;
 
-	if (!remote_settle(session))
+	if (!link_flush_copies(session->channel.link))
 		return;
 	verdict = judge(session, record, &access, &region);
 	if (region) {
@@ -305,7 +305,7 @@ void target_transfer_done(struct session *session, struct request *request, int 
 	const struct record put = { .flags = RECORD_LARGE, .handle = htole32(service->handle) };
 	bool is_put = service->access.kind == REMOTE_PUT;
 
-	if (!error && (!is_put || remote_settle(session))) {
+	if (!error && (!is_put || link_flush_copies(session->channel.link))) {
 		count_access(service->region, &service->access);
 		if (is_put)
 			send_result(session, &put, REMOTE_APPLIED, NULL, 0);
