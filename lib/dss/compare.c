@@ -19,9 +19,8 @@ static uint64_t sort_key(const struct dss_type *type, const void *value)
 
 static int order_bytes(const void *left, size_t left_size, const void *right, size_t right_size)
 {
-	const size_t common = min_u64(left_size, right_size);
-
-	return (common ? memcmp(left, right, common) : 0) ?: ORDER(left_size, right_size);
+	return (left && right ? memcmp(left, right, min_u64(left_size, right_size)) : 0) ?:
+		       ORDER(left_size, right_size);
 }
 
 static int order_strings(const char *left, const char *right)

@@ -151,7 +151,8 @@ static int take_copies(struct dss_reader *reader, const struct dss_item *item, v
 {
 	const size_t size = item->count * item->type->size;
 	max_align_t room[8];
-	char *copies = size <= sizeof(room) ? memset(room, 0, size) : calloc(1, size);
+	char *allocated = size > sizeof(room) ? calloc(1, size) : NULL;
+	char *copies = size > sizeof(room) ? allocated : memset(room, 0, size);
 	size_t made = 0;
 	int error = 0;
 
@@ -163,8 +164,7 @@ static int take_copies(struct dss_reader *reader, const struct dss_item *item, v
 		vicqp_dss_release(item->id, copies, made);
 	else
 		memcpy(values, copies, size);
-	if (size > sizeof(room))
-		free(copies);
+	free(allocated);
 	return error;
 }
 

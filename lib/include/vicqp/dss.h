@@ -296,7 +296,7 @@ VICQP_DSS_INLINE_ bool vicqp_dss_get_string_(struct vicqp_dss *dss, const char *
 
 VICQP_DSS_INLINE_ int vicqp_dss_pack_string(struct vicqp_dss *dss, const char *string)
 {
-	const size_t length = string ? strlen(string) : 0;
+	size_t length = string ? strlen(string) : 0;
 	unsigned char *at;
 
 	if (!VICQP_DSS_LIKELY_(string && length < VICQP_DSS_SHORT_) ||
@@ -304,6 +304,9 @@ VICQP_DSS_INLINE_ int vicqp_dss_pack_string(struct vicqp_dss *dss, const char *s
 		return vicqp_dss_pack_chars(dss, string, length);
 	*at = (unsigned char)(length + 1);
 	dss->end = at + length + 2;
+	/* If GCC knows that a copy is short, it uses a string instruction that is slow to start. */
+	if (!__builtin_constant_p(length))
+		__asm__("" : "+r"(length));
 	memcpy(at + 1, string, length + 1);
 	return 0;
 }
