@@ -1,0 +1,28 @@
+# SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+# shellcheck shell=bash
+# The library's collectives beside Open MPI's over TCP, with one rank on each of 2 and of 8 hosts.
+# Eight ranks share two cores, so there Open MPI is told to yield.
+
+# shellcheck disable=SC2034 # for bench/run
+SUITE_PEERS='btl ucx'
+
+suite_cases() {
+	local small=(barrier:0 xcast:{8,1K} allreduce:{8,1K})
+
+	printf 'guest/hosts2/%s us lower 2\n' "${small[@]}"
+	printf 'guest/hosts8/%s us lower 1.5\n' "${small[@]}"
+	printf '%s us lower 1\n' {guest,native}/hosts{2,8}/xcast:16M
+	printf 'native/hosts2/%s us lower 1\n' "${small[@]}" allreduce:1M all{gather,toall}:1K
+	printf 'native/hosts8/%s us lower 1\n' "${small[@]}" allreduce:1M all{gather,toall}:1K
+}
+
+suite_measure() {
+	local contender=$1 hosts=${2#hosts} names=("${@:3}") engine=socket program=coll-mpi
+
+	[[ ${names[0]} == native/* ]] || engine=kmod
+	[[ $contender != vicqp ]] || program=coll-api
+	VICQP_ENGINE=$engine HOSTS=$hosts timeout -k 2 $((60 + 20 * ${#names[@]})) \
+		selftests/cluster/hosts "$hosts" bench/launch "$contender" \
+		"$VICQP_BUILD/bench/$program" "${CASE_SECONDS:-0.2}" "${names[@]##*/}" |
+		awk -v prefix="${names[0]%/*}/" '{ print | "cat >&2" } $3 == "us" { print prefix $1, $2 }'
+}
