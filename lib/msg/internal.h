@@ -89,6 +89,7 @@ struct crowding {
 	uint32_t yields; /* since the last verdict, as is the next field */
 	uint64_t time_away;
 	uint64_t spin_time; /* if crowded */
+	uint64_t seen_at;
 };
 
 struct port {

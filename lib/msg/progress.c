@@ -21,6 +21,8 @@
 #define YIELDS_PER_VERDICT 16
 /* One switch alone may have been to the deputy, or to a thread of the kernel's. */
 #define SWITCHES_OF_A_CROWD 3
+/* A fair scheduler ignores a run of yields from a thread that has had less than its share. */
+#define CROWD_MEMORY (20 * MILLISECOND)
 /* On a crowded core, a wait spins for this fraction of the time that a switch keeps it away. */
 #define SPIN_SHARE 128
 #define STEPS_BEFORE_SLEEP 4096
@@ -75,7 +77,7 @@ static void yield(struct port *port)
  * Ranks that wait for one another hand a core back within microseconds, so spinning only holds
  * them up. A thread that computes keeps it for milliseconds, and that is worth a spin to avoid.
  */
-static void judge_crowding(struct crowding *crowding)
+static void judge_crowding(struct crowding *crowding, uint64_t now)
 {
 	/* Any thread may reach a verdict, and each has its own count. */
 	static _Thread_local uint64_t switches_judged;
@@ -85,11 +87,14 @@ static void judge_crowding(struct crowding *crowding)
 	getrusage(RUSAGE_THREAD, &usage);
 	switches = (uint64_t)usage.ru_nivcsw - switches_judged;
 	switches_judged = (uint64_t)usage.ru_nivcsw;
-	*crowding = (struct crowding){
-		.is_crowded = switches >= SWITCHES_OF_A_CROWD,
-		.spin_time =
-			min_u64(crowding->time_away / max_u64(switches, 1) / SPIN_SHARE, SPIN_TIME),
-	};
+	if (switches >= SWITCHES_OF_A_CROWD) {
+		crowding->seen_at = now;
+		crowding->spin_time =
+			min_u64(crowding->time_away / switches / SPIN_SHARE, SPIN_TIME);
+	}
+	crowding->is_crowded = now - crowding->seen_at < CROWD_MEMORY;
+	crowding->yields = 0;
+	crowding->time_away = 0;
 }
 
 static void yield_core(struct port *port)
@@ -101,7 +106,7 @@ static void yield_core(struct port *port)
 	port->link.now = clock_now();
 	crowding->time_away += port->link.now - start;
 	if (++crowding->yields == YIELDS_PER_VERDICT)
-		judge_crowding(crowding);
+		judge_crowding(crowding, port->link.now);
 }
 
 static uint32_t idle_polls_per_tick(const struct port *port)
