@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /*
- * Allgather, by Bruck's method: each rank holds a run of blocks that starts with its own, and
- * doubles it in every round. No byte is received twice, so this suits all sizes.
+ * Allgather. Each rank holds a run of blocks, and doubles it in every round. No byte is received
+ * twice, so this suits all sizes.
  */
 #include <errno.h>
 
@@ -42,13 +42,19 @@ static struct run run_of(const struct blocks *blocks, int first, int count, int 
 	};
 }
 
+/*
+ * A power of two of ranks trade in pairs, so that acknowledgements ride on the data. Otherwise it
+ * is Bruck's method, in which a rank's run starts with its own block.
+ */
 static void double_run(struct call *call, const struct blocks *blocks, int held)
 {
 	int rank = call->comm->rank, ranks = call->comm->size;
-	int to = (rank + ranks - held) % ranks, from = (rank + held) % ranks;
+	bool in_pairs = !(ranks & (ranks - 1));
+	int to = in_pairs ? rank ^ held : (rank + ranks - held) % ranks;
+	int from = in_pairs ? to : (rank + held) % ranks;
 	int count = held < ranks - held ? held : ranks - held;
-	struct run out = run_of(blocks, rank, count, ranks),
-		   in = run_of(blocks, from, count, ranks);
+	struct run out = run_of(blocks, in_pairs ? rank & -held : rank, count, ranks);
+	struct run in = run_of(blocks, in_pairs ? from & -held : from, count, ranks);
 	struct request sends[2], receives[2];
 
 	for (int i = 0; i < out.parts; i++)

@@ -15,6 +15,7 @@
 struct reduction {
 	struct call call;
 	const struct arithmetic *arithmetic;
+	const void *partial; /* the input, until something has been combined with it */
 	void *result;
 	size_t count;
 	size_t size;
@@ -36,6 +37,7 @@ static void reduction_begin(struct reduction *reduction, struct vicqp_comm *comm
 	int error = check_buffer(in, size) || check_buffer(out, size) ? -EINVAL : 0;
 
 	reduction->arithmetic = error ? arithmetic_find(VICQP_U8, VICQP_OR) : arithmetic;
+	reduction->partial = in;
 	reduction->result = out;
 	reduction->count = error ? 0 : count;
 	reduction->size = error ? 0 : size;
@@ -57,17 +59,56 @@ static void combine(const struct reduction *reduction, void *left, const void *r
 		reduction->arithmetic->combine(left, right, count);
 }
 
+static void *element_of(const struct reduction *reduction, const void *array, size_t index)
+{
+	return byte_at(array, index * reduction->arithmetic->width);
+}
+
+/* Where another rank's @range should arrive. The first goes to the result, which saves a copy. */
+static void *landing_for(const struct reduction *reduction, struct range range)
+{
+	return reduction->partial == reduction->result ?
+		       reduction->scratch.bytes :
+		       element_of(reduction, reduction->result, range.first);
+}
+
+static void combine_landed(struct reduction *reduction, struct range range)
+{
+	const void *other = reduction->partial == reduction->result ?
+				    reduction->scratch.bytes :
+				    element_of(reduction, reduction->partial, range.first);
+
+	combine(reduction, element_of(reduction, reduction->result, range.first), other,
+		range.count);
+	reduction->partial = reduction->result;
+}
+
 static void absorb(struct reduction *reduction, int rank)
 {
-	call_receive(&reduction->call, rank, reduction->scratch.bytes, reduction->size);
-	combine(reduction, reduction->result, reduction->scratch.bytes, reduction->count);
+	const struct range whole = { 0, reduction->count };
+
+	call_receive(&reduction->call, rank, landing_for(reduction, whole), reduction->size);
+	combine_landed(reduction, whole);
 }
 
 /* Gives this rank's share to @rank, and takes the whole from it later. */
 static void delegate(struct reduction *reduction, int rank)
 {
-	call_send(&reduction->call, rank, reduction->result, reduction->size);
+	call_send(&reduction->call, rank, reduction->partial, reduction->size);
 	call_receive(&reduction->call, rank, reduction->result, reduction->size);
+}
+
+/* Leaves the top of @tree with the share of all in it, and the others with its final result. */
+static void reduce_up(struct reduction *reduction, const struct tree *tree)
+{
+	int children = 0;
+
+	while (tree_child(tree, children) != NO_RANK)
+		children++;
+	while (children--)
+		absorb(reduction, tree_child(tree, children));
+	if (tree->place)
+		delegate(reduction, tree_parent(tree));
 }
 
 /* Both partners put the operands in the same order, so that they get the same bits. */
@@ -99,11 +140,6 @@ static struct range share_of(const struct reduction *reduction, int host, int bi
 	return range;
 }
 
-static void *start_of(const struct reduction *reduction, struct range range)
-{
-	return byte_at(reduction->result, range.first * reduction->arithmetic->width);
-}
-
 /* Rabenseifner's method: each of @hosts reduces one part, and then they gather the parts. */
 static void halve_and_double(struct reduction *reduction, int host, int hosts)
 {
@@ -114,23 +150,26 @@ static void halve_and_double(struct reduction *reduction, int host, int hosts)
 	for (int bit = 1; bit < hosts; bit *= 2) {
 		struct range mine = share_of(reduction, host, bit);
 		struct range theirs = share_of(reduction, host ^ bit, bit);
+		const void *out = element_of(reduction, reduction->partial, theirs.first);
 		int partner = call->comm->leaders[host ^ bit];
 
-		if (call_exchange(call, partner, start_of(reduction, theirs), theirs.count * width,
-				  partner, reduction->scratch.bytes,
+		if (call_exchange(call, partner, out, theirs.count * width, partner,
+				  landing_for(reduction, mine),
 				  mine.count * width) == call->signature)
 			agreeing |= bit;
-		combine(reduction, start_of(reduction, mine), reduction->scratch.bytes, mine.count);
+		combine_landed(reduction, mine);
 	}
 	for (int bit = hosts / 2; bit; bit /= 2) {
 		struct range mine = share_of(reduction, host, bit);
 		struct range theirs = share_of(reduction, host ^ bit, bit);
+		const void *out = element_of(reduction, reduction->result, mine.first);
+		void *in = element_of(reduction, reduction->result, theirs.first);
 		int partner = call->comm->leaders[host ^ bit];
 
 		/* A partner with another size may not be running these rounds at all. */
 		if (agreeing & bit)
-			call_exchange(call, partner, start_of(reduction, mine), mine.count * width,
-				      partner, start_of(reduction, theirs), theirs.count * width);
+			call_exchange(call, partner, out, mine.count * width, partner, in,
+				      theirs.count * width);
 	}
 }
 
@@ -148,9 +187,10 @@ static void reduce_across_hosts(struct reduction *reduction)
 	}
 	if (client != NO_RANK)
 		absorb(reduction, client);
-	if (reduction->size >= SMALLEST_HALVED) {
+	if (reduction->size >= SMALLEST_HALVED && hosts > 1) {
 		halve_and_double(reduction, host, hosts);
 	} else {
+		call_copy(&reduction->call, reduction->result, reduction->partial, reduction->size);
 		for (int bit = 1; bit < hosts; bit *= 2)
 			swap_wholes(reduction, comm->leaders[host ^ bit]);
 	}
@@ -163,22 +203,14 @@ EXPORT int vicqp_allreduce(struct vicqp_comm *comm, const void *in, void *out, s
 {
 	struct reduction reduction;
 	struct tree tree;
-	int children = 0;
 
 	if (!comm)
 		return -EINVAL;
+	tree = tree_within_host(comm, 0, shape_for_latency(comm->neighbour_count));
 	reduction_begin(&reduction, comm, in, out, count, type, operation);
 	scratch_get(&reduction.scratch, &reduction.call, reduction.size);
-	call_copy(&reduction.call, out, in, reduction.size);
-
-	tree = tree_within_host(comm, 0, shape_for_latency(comm->neighbour_count));
-	while (tree_child(&tree, children) != NO_RANK)
-		children++;
-	while (children--)
-		absorb(&reduction, tree_child(&tree, children));
-	if (tree.place)
-		delegate(&reduction, tree_parent(&tree));
-	else
+	reduce_up(&reduction, &tree);
+	if (!tree.place)
 		reduce_across_hosts(&reduction);
 	trees_send_down(&reduction.call, &tree, 1, out, reduction.size);
 	return reduction_end(&reduction);

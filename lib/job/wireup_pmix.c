@@ -105,30 +105,28 @@ static void launcher_close(void *context)
 	struct launcher *launcher = context;
 
 	launcher->finalize(NULL, 0);
-	free(launcher);
 }
 
 int wireup_open_pmix(struct wireup *wireup)
 {
-	struct launcher *launcher = calloc(1, sizeof(*launcher));
+	/* Not allocated: a rank that failed here would leave the others in their fence. */
+	static struct launcher of_this_process;
+	struct launcher *launcher = &of_this_process;
 	pmix_status_t status;
 	int error;
 
-	if (!launcher)
-		return -ENOMEM;
 	error = launcher_load(launcher);
 	if (error)
-		goto free_launcher;
+		return error;
 	status = launcher->init(&launcher->self, NULL, 0);
-	if (status != PMIX_SUCCESS) {
-		error = launcher_failed(launcher, "reach the launcher", status);
-		goto free_launcher;
-	}
+	if (status != PMIX_SUCCESS)
+		return launcher_failed(launcher, "reach the launcher", status);
 	status = launcher_read(launcher, PMIX_RANK_WILDCARD, PMIX_JOB_SIZE, &launcher->size,
 			       sizeof(launcher->size));
 	if (status != PMIX_SUCCESS) {
 		error = launcher_failed(launcher, "learn the job's size", status);
-		goto finalize;
+		launcher_close(launcher);
+		return error;
 	}
 
 	*wireup = (struct wireup){
@@ -139,10 +137,4 @@ int wireup_open_pmix(struct wireup *wireup)
 		.context = launcher,
 	};
 	return 0;
-
-finalize:
-	launcher->finalize(NULL, 0);
-free_launcher:
-	free(launcher);
-	return error;
 }

@@ -32,6 +32,33 @@ static inline struct vicqp_comm *first_ranks(CHECKS, struct vicqp_comm *world, i
 	return comm;
 }
 
+static inline int allgather_over(void *comm, const void *mine, void *all, size_t size)
+{
+	return vicqp_allgather(comm, mine, all, size);
+}
+
+static inline struct vicqp_options options_over(struct vicqp_comm *members)
+{
+	return (struct vicqp_options){
+		.struct_size = sizeof(struct vicqp_options),
+		.allgather = allgather_over,
+		.context = members,
+		.rank = vicqp_comm_rank(members),
+		.size = vicqp_comm_size(members),
+	};
+}
+
+/* A communicator in the job of @world, of the processes in @members, which is of any job. */
+static inline struct vicqp_comm *create_over(CHECKS, struct vicqp_comm *world,
+					     struct vicqp_comm *members)
+{
+	const struct vicqp_options options = options_over(members);
+	struct vicqp_comm *comm = NULL;
+
+	ASSERT_EQ(0, vicqp_comm_create(world, &options, &comm));
+	return comm;
+}
+
 static inline void check_xcast(CHECKS, struct vicqp_comm *comm, size_t size, int root)
 {
 	bool is_root = vicqp_comm_rank(comm) == root;
