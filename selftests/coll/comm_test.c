@@ -165,6 +165,12 @@ RANKS_TEST(lineages_differ_but_are_the_same_in_every_run, 4)
 		struct vicqp_comm *world = join_on(CHECKED, rank, run + 1), *half;
 		uint64_t *lineages = runs[run], halves[4];
 
+		if (run) {
+			ASSERT_EQ(0, comm_dup_for_library(world, &half));
+			ASSERT_NE(runs[0][0], half->lineage);
+			ASSERT_EQ(half, comm_by_lineage(world->job, half->lineage));
+			ASSERT_EQ(half, comm_by_context(world->job, half->context));
+		}
 		ASSERT_EQ(0, vicqp_comm_split(world, rank / 2, 0, &half));
 		ASSERT_EQ(0, vicqp_allgather(world, &half->lineage, halves, sizeof(halves[0])));
 		ASSERT_TRUE(halves[0] == halves[1] && halves[2] == halves[3]);

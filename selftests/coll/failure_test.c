@@ -15,8 +15,6 @@ static int allgather(struct vicqp_comm *comm, void *bytes, size_t size)
 
 static int allgatherv(struct vicqp_comm *comm, void *bytes, size_t size)
 {
-	/* Ranks that disagree here would still send and receive matching sizes in the first round.
-	 */
 	const size_t sizes[RANKS] = { 1, size };
 
 	return vicqp_allgatherv(comm, bytes, bytes, sizes);

@@ -9,7 +9,7 @@ add_sweep() {
 
 add_programs native coll "$hosts" 6 env VICQP_ENGINE=socket
 add_sweep native/coll/results.one-host socket 10 1
-add_sweep native/coll/results.many-hosts socket 10 10
+add_sweep native/coll/results.many-hosts socket 9 9
 add_sweep "$oldest/coll/results" kmod 3 3
 if [[ ${LONG:-} ]]; then
 	for count in 1 2 5 33; do

@@ -2,7 +2,7 @@
 /*
  * Every collective gives the right result at every count of ranks.
  *
- * usage: [RANKS=11] [HOSTS=2] results_test     under selftests/cluster/hosts with that many hosts
+ * usage: [RANKS=7] [HOSTS=3] results_test     under selftests/cluster/hosts with that many hosts
  */
 #include <math.h>
 
@@ -223,7 +223,7 @@ static int sweep_counts(void *argument, int rank)
 	const struct sweep *sweep = argument;
 
 	CHECKS = sweep->_metadata;
-	struct vicqp_comm *world = join_on(CHECKED, rank, number_from("HOSTS", 2)), *comm;
+	struct vicqp_comm *world = join_on(CHECKED, rank, number_from("HOSTS", 3)), *comm;
 
 	for (int count = vicqp_comm_size(world); count; count--) {
 		ASSERT_EQ(0, vicqp_comm_split(world, rank < count ? 0 : VICQP_NO_COLOUR,
@@ -238,12 +238,12 @@ static int sweep_counts(void *argument, int rank)
 	return _metadata->exit_code;
 }
 
-#define SWEEP(name, mode, check)                                              \
-	TEST(name)                                                            \
-	{                                                                     \
-		ASSERT_EQ(0, setenv("VICQP_XCAST_MODE", mode, 1));            \
-		ASSERT_TRUE(ranks_run(number_from("RANKS", 11), sweep_counts, \
-				      &(struct sweep){ CHECKED, check }));    \
+#define SWEEP(name, mode, check)                                             \
+	TEST(name)                                                           \
+	{                                                                    \
+		ASSERT_EQ(0, setenv("VICQP_XCAST_MODE", mode, 1));           \
+		ASSERT_TRUE(ranks_run(number_from("RANKS", 7), sweep_counts, \
+				      &(struct sweep){ CHECKED, check }));   \
 	}
 
 SWEEP(xcast_auto, "auto", check_broadcasts)

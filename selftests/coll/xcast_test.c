@@ -38,7 +38,7 @@ RANKS_TEST(the_data_enters_each_host_once, 4 * HOSTS)
 
 RANKS_TEST(timing_tells_which_mode_ran_and_for_how_long, 3)
 {
-	const char *line = "xcast linear: 2 calls, 300 bytes; ";
+	const char *line;
 	struct vicqp_comm *world;
 
 	ASSERT_EQ(0, setenv("VICQP_XCAST_TIMING", "1", 1));
@@ -47,9 +47,10 @@ RANKS_TEST(timing_tells_which_mode_ran_and_for_how_long, 3)
 	check_xcast(CHECKED, world, 200, 1);
 	check_xcast(CHECKED, world, MIB, 2);
 	leave_together(CHECKED, world);
-	ASSERT_TRUE(rank_reported(line));
-	ASSERT_TRUE(strtod(strstr(rank_reports(), line) + strlen(line), NULL) > 0 || rank == 1);
-	ASSERT_TRUE(rank_reported("xcast pipelined: 1 calls, 1048576 bytes; "));
+	ASSERT_TRUE(rank_reported("xcast linear: 2 calls, 300 bytes; "));
+	line = strstr(rank_reports(), "xcast pipelined: 1 calls, 1048576 bytes; ");
+	ASSERT_NE(NULL, line);
+	ASSERT_TRUE(strtod(strrchr(line, ',') + 1, NULL) > 0);
 	ASSERT_FALSE(rank_reported("binomial"));
 }
 
