@@ -182,11 +182,28 @@ int footprint_run(const struct footprint *footprint, uint64_t *count)
 	return result == END_OF_FILE ? 0 : result;
 }
 
+static int run_plain(const struct access *access, uint64_t *count)
+{
+	const int64_t start = access->view.displacement + (int64_t)access->position;
+	struct permit permit = { 0 };
+	int error;
+
+	if (access->write)
+		permit = guard_admit(access->guard, start, start + (int64_t)access->size,
+				     INTENT_COARSE);
+	error = access_bytes(access->fd, access->write, access->buffer, access->size, start, count);
+	guard_release(access->guard, permit);
+	return error;
+}
+
 int access_run(const struct access *access, uint64_t *count)
 {
 	struct footprint footprint;
-	const int error = footprint_init(&footprint, access);
+	int error;
 
 	*count = 0;
+	if (access_is_plain(access))
+		return run_plain(access, count);
+	error = footprint_init(&footprint, access);
 	return error ? error : footprint_run(&footprint, count);
 }

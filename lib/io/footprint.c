@@ -141,7 +141,7 @@ int access_check(const struct access *access)
 {
 	struct footprint footprint;
 
-	return footprint_init(&footprint, access);
+	return access_is_plain(access) ? 0 : footprint_init(&footprint, access);
 }
 
 struct place footprint_locate(const struct footprint *footprint, uint64_t position)
