@@ -12,6 +12,9 @@
 #include "tools/options.h"
 #include "tools/output.h"
 
+/* From this size on, a merge shows its progress. */
+#define LONG_MERGE (16 << 20)
+
 static const struct command recover_command;
 
 static const struct column log_columns[] = {
@@ -34,7 +37,7 @@ static void show_progress(void *context, uint64_t bytes, uint64_t total)
 	struct display *display = context;
 	const uint64_t now = clock_now();
 
-	if (now < display->next_time || bytes >= total)
+	if (total < LONG_MERGE || now < display->next_time)
 		return;
 	display->next_time = now + (display->is_terminal ? SECOND / 10 : SECOND);
 	display->has_open_line = display->is_terminal;

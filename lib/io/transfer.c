@@ -23,6 +23,7 @@ struct call {
 	uint64_t count;
 	const struct vicqp_layout *layout;
 	unsigned int kind;
+	int error; /* if it has failed already, and only has to tell the other ranks */
 };
 
 struct operation {
@@ -81,7 +82,7 @@ static void place(const struct call *call, struct operation *transfer)
 	access->write = call->kind & WRITE;
 	access->buffer = (void *)call->buffer;
 	access->memory = call->layout;
-	result = check(call, access);
+	result = call->error ?: check(call, access);
 	if (call->at == VICQP_AT_SHARED && transfer->is_collective) {
 		worker_drain(&file->collective_worker);
 		result = sharedfp_order(file, access, result);
@@ -182,24 +183,34 @@ static void request_run(struct task *task)
 	}
 }
 
+static bool has_threads(const struct vicqp_file *file)
+{
+	return !(file->mode & VICQP_FILE_NO_THREADS);
+}
+
+/* Whether a call that must not block involves the other ranks. */
+static bool goes_together(const struct call *call)
+{
+	return (call->kind & COLLECTIVE) &&
+	       (has_threads(call->file) || (call->kind & SPLIT) || call->at == VICQP_AT_SHARED);
+}
+
 static void request_start(const struct call *call, struct vicqp_file_request *request)
 {
 	struct operation *transfer = &request->transfer;
 	struct vicqp_file *file = call->file;
-	const bool has_threads = !(file->mode & VICQP_FILE_NO_THREADS);
 
 	request->task.run = request_run;
 	sem_init(&request->ended, 0, 0);
 	place(call, transfer);
 	vicqp_layout_hold(call->layout);
-	if (!has_threads && transfer->is_collective && !(call->kind & SPLIT) &&
-	    call->at != VICQP_AT_SHARED) {
+	if (transfer->is_collective && !goes_together(call)) {
 		transfer->goes_alone = true;
 		transfer->status.component = "individual";
 		transfer->status.reason =
 			"a non-blocking call has no thread to wait for other ranks";
 	}
-	if (!has_threads || transfer->is_logged)
+	if (!has_threads(file) || transfer->is_logged)
 		request_run(&request->task);
 	else if (transfer->is_collective)
 		worker_add(&file->collective_worker, &request->task);
@@ -211,11 +222,15 @@ static int transfer_later(const struct call *call, struct vicqp_file_request **r
 {
 	struct vicqp_file_request *request;
 
-	if (!call->file || !result)
+	if (!call->file)
 		return -EINVAL;
-	request = calloc(1, sizeof(*request));
-	if (!request)
-		return -ENOMEM;
+	request = result ? calloc(1, sizeof(*request)) : NULL;
+	if (!request) {
+		struct call failed = *call;
+
+		failed.error = result ? -ENOMEM : -EINVAL;
+		return goes_together(call) ? transfer_now(&failed, NULL) : failed.error;
+	}
 	request_start(call, request);
 	*result = request;
 	return 0;
@@ -240,7 +255,7 @@ static int end_split(struct vicqp_file *file, bool writes, struct vicqp_file_sta
 	return vicqp_file_wait(&file->split, status);
 }
 
-#define CALL(kind) (&(const struct call){ file, at, buffer, count, layout, kind })
+#define CALL(kind) (&(const struct call){ file, at, buffer, count, layout, kind, 0 })
 
 EXPORT int vicqp_file_read(struct vicqp_file *file, int64_t at, void *buffer, uint64_t count,
 			   const struct vicqp_layout *layout, struct vicqp_file_status *status)

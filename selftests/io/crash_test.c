@@ -212,6 +212,18 @@ TEST(recovery_is_killed_at_every_step)
 	ASSERT_LT(10U, trial->step);
 }
 
+TEST(long_recovery_shows_progress)
+{
+	struct trial *trial = new_trial(CHECKED);
+
+	trial->batch = 120000;
+	ASSERT_TRUE(ranks_run(RANKS, leave_logs, trial));
+	ASSERT_TRUE(shell("%s recover " FILE_NAME " 2>&1 | grep -c '^merging: .* of 18.4 MB' "
+			  ">/dev/null",
+			  built_program("vicqp")));
+	expect_records(CHECKED, RANKS, trial->batch);
+}
+
 static int meet_orphans(void *argument, int rank)
 {
 	const struct trial *trial = argument;

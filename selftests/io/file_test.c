@@ -152,9 +152,12 @@ FILE_TEST(own_pointer_counts_the_views_bytes, 2)
 FILE_TEST(one_ranks_error_is_everyones, 3)
 {
 	struct vicqp_file *file = open_file(CHECKED, world, NEW_FILE, NULL);
+	struct vicqp_file_request *request = NULL;
 
 	ASSERT_EQ(-EOVERFLOW, vicqp_file_set_view(file, rank == 1 ? UINT64_MAX : 5, NULL));
 	ASSERT_EQ(-EINVAL, vicqp_file_write_all(file, rank == 2 ? -7 : 0, "x", 1, NULL, NULL));
+	ASSERT_EQ(-EINVAL, vicqp_file_iwrite_all(file, 0, "x", 1, NULL, rank ? &request : NULL) ?:
+				   vicqp_file_wait(&request, NULL));
 	ASSERT_EQ(-EINVAL, vicqp_file_set_atomic(file, rank));
 	faults.sync_fails = rank == 1;
 	ASSERT_EQ(-EIO, vicqp_file_sync(file));
@@ -268,6 +271,7 @@ FILE_TEST(without_threads_a_call_completes_alone, 2)
 	ASSERT_CONTENTS(rank ? "ab" : "a");
 	if (!rank)
 		ranks_barrier();
+	ranks_barrier();
 	ASSERT_EQ(0, vicqp_file_write_all_begin(file, 2 + rank, "c", 1, NULL));
 	ASSERT_CONTENTS("abcc");
 	ASSERT_EQ(0, vicqp_file_write_all_end(file, NULL));

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-/* Saving the pointers of a job's open files, and putting them back. */
+/* What the library does with files for its own ends: checkpoints and recovery. */
 #include "file_harness.h"
 #include "io/files.h"
+#include "io/sharedfp/orphans.h"
 #include "job/job.h"
 
 static void expect_pointers(CHECKS, struct vicqp_file *file, int64_t own, int64_t shared)
@@ -60,6 +61,23 @@ FILE_TEST(failed_sync_fails_the_save, 2)
 	faults.sync_fails = rank;
 	ASSERT_EQ(-EIO, files_save(world->job, &saved, &count));
 	ASSERT_EQ(0, vicqp_file_close(&file));
+}
+
+FILE_TEST(force_recovers_without_locks, 1)
+{
+	struct vicqp_file *file = open_file(CHECKED, world, NEW_FILE, "individual");
+	struct recovery recovery = { .path = FILE_NAME };
+
+	append_text(CHECKED, file, "abc");
+	faults = (struct faults){ .no_locks = true, .full = FILE_NAME };
+	ASSERT_EQ(-ENOSPC, vicqp_file_close(&file));
+	ASSERT_EQ(-ENOLCK, orphans_recover(&recovery));
+	recovery.force = true;
+	ASSERT_EQ(-ENOSPC, orphans_recover(&recovery));
+	faults.full = NULL;
+	ASSERT_EQ(0, orphans_recover(&recovery));
+	ASSERT_CONTENTS("abc");
+	ASSERT_EQ(1, count_entries("."));
 }
 
 TEST_HARNESS_MAIN

@@ -10,6 +10,7 @@
 
 #include "base/report.h"
 #include "io/durable.h"
+#include "io/guard.h"
 #include "io/sharedfp/log_folder.h"
 #include "io/sharedfp/merge.h"
 
@@ -136,14 +137,16 @@ static int merge_logs(struct salvage *salvage, struct merge *merge, const struct
 
 static int merge_round(struct salvage *salvage)
 {
+	struct guard guard;
 	struct merge merge = {
-		.output.fd = salvage->fd,
+		.output = { .fd = salvage->fd, .guard = &guard },
 		.progress = salvage->recovery->progress ? show_progress : NULL,
 		.context = salvage,
 	};
 	struct log_header *header = NULL;
 	int error = merge_open(&merge, salvage->folder, salvage->ranks, salvage->count);
 
+	guard_init(&guard, salvage->fd);
 	if (!error)
 		error = find_header(salvage, &header);
 	if (!error)
@@ -202,7 +205,7 @@ static int recover_rounds(struct recovery *recovery, const struct log_home *home
 			  struct log_round *rounds, int count)
 {
 	const int create = recovery->discard ? 0 : O_CREAT;
-	int fd = open(recovery->path, O_WRONLY | O_CLOEXEC | create, DEFFILEMODE), error = 0;
+	int fd = open(recovery->path, O_RDWR | O_CLOEXEC | create, DEFFILEMODE), error = 0;
 
 	if (fd < 0 && (errno != ENOENT || create))
 		return -errno;
