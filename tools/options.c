@@ -20,6 +20,12 @@ static void take_option(const struct command_option *option, const char *value)
 {
 	if (option->flag) {
 		*option->flag = true;
+	} else if (option->count) {
+		if (parse_count(value, option->count)) {
+			report(NO_RANK, "--%s takes a whole number, not \"%.200s\"", option->name,
+			       value);
+			exit(EXIT_USAGE);
+		}
 	} else if (parse_duration(value, option->duration) ||
 		   *option->duration > LONGEST_DURATION) {
 		report(NO_RANK,

@@ -5,11 +5,12 @@
 #include "base/compiler.h"
 #include "tools/command.h"
 
-/* --NAME sets @flag, or else --NAME DURATION sets @duration. */
+/* --NAME sets @flag, or --NAME DURATION sets @duration, or --NAME N sets @count. */
 struct command_option {
 	const char *name;
 	bool *flag;
 	uint64_t *duration;
+	uint64_t *count;
 };
 
 void print_help(const struct command *command);

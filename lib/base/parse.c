@@ -99,6 +99,13 @@ int parse_size(const char *text, uint64_t *bytes)
 	return parse_quantity(text, size_units, bytes);
 }
 
+int parse_count(const char *text, uint64_t *count)
+{
+	static const struct unit no_unit[] = { { "  ", 1 }, { NULL, 0 } };
+
+	return strchr(text, '.') ? -EINVAL : parse_quantity(text, no_unit, count);
+}
+
 int parse_duration(const char *text, uint64_t *nanoseconds)
 {
 	return parse_quantity(text, duration_units, nanoseconds);

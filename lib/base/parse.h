@@ -13,6 +13,7 @@
 int parse_boolean(const char *text, bool *value);
 /* Bytes. K, M, G and T, alone or followed by B or iB, are powers of 1024. */
 int parse_size(const char *text, uint64_t *bytes);
+int parse_count(const char *text, uint64_t *count);
 /* A bare number is seconds. */
 int parse_duration(const char *text, uint64_t *nanoseconds);
 /* Trimmed, in lower case. */

@@ -191,11 +191,22 @@ EXPORT int vicqp_comm_create(struct vicqp_comm *world, const struct vicqp_option
 	return error;
 }
 
+static _Thread_local bool forgoes_idle;
+
+void job_forgo_idle(void)
+{
+	forgoes_idle = true;
+}
+
 void job_wait_with_idle(struct job *job, uint32_t *spell)
 {
 	/* A wait that is always new never sleeps, which would starve the other library. */
 	uint32_t new_spell = 0;
 
+	if (forgoes_idle) {
+		port_wait(job->port, spell);
+		return;
+	}
 	if (++*spell % STEPS_PER_IDLE_CALL) {
 		port_wait(job->port, &new_spell);
 		return;

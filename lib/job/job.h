@@ -20,6 +20,8 @@ struct job {
 	struct xcast_settings xcast;
 };
 
+/* For a thread that the program does not know of: its waits never run the idle function. */
+void job_forgo_idle(void);
 void job_wait_with_idle(struct job *job, uint32_t *spell);
 
 /* As port_wait(), but it also runs the program's idle function. */

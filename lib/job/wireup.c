@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/extensible.h"
 #include "base/report.h"
 
 /* How launchers that were not asked for PMIx, or have none, give away the size of their job. */
@@ -38,22 +39,13 @@ static int refuse_foreign_launchers(void)
 	return 0;
 }
 
-/*
- * A program built on earlier headers passes a shorter structure. One built on later headers passes
- * a longer one, which serves if the rest is unset.
- */
 static int read_options(const struct vicqp_options *given, struct vicqp_options *options)
 {
-	*options = (struct vicqp_options){ 0 };
-	if (!given)
-		return 0;
-	if (given->struct_size < offsetof(struct vicqp_options, idle))
-		return -EINVAL;
-	for (size_t i = sizeof(*given); i < given->struct_size; i++) {
-		if (((const char *)given)[i])
-			return -E2BIG;
-	}
-	memcpy(options, given, min_u64(given->struct_size, sizeof(*options)));
+	int error = extensible_read(options, sizeof(*options), given,
+				    offsetof(struct vicqp_options, idle));
+
+	if (error)
+		return error;
 	if (options->flags & ~(uint64_t)VICQP_ALONE)
 		return -E2BIG;
 	if (options->allgather && (options->rank < 0 || options->rank >= options->size))

@@ -1,0 +1,63 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* What a rank saves and restores: regions as they are, and all else packed into buffers. */
+#ifndef VICQP_CHECKPOINT_ITEMS_H
+#define VICQP_CHECKPOINT_ITEMS_H
+
+#include <vicqp/dss.h>
+
+#include "checkpoint/fault.h"
+#include "checkpoint/index.h"
+
+#define LIBRARY_PREFIX "vicqp."
+
+/* Saving goes through these in order, and restoring in reverse. */
+enum stage {
+	STAGE_PROGRAM,
+	STAGE_FILES,
+	STAGE_QUIET,
+};
+
+struct item {
+	char name[NAME_SIZE];
+	void *base; /* of a region, or the context of the two calls */
+	size_t size;
+	int (*save)(void *context, struct vicqp_dss *into);
+	int (*restore)(void *context, struct vicqp_dss *from);
+	enum stage stage;
+};
+
+struct items {
+	struct item *list; /* in the order of their names */
+	uint32_t count;
+	uint32_t capacity;
+};
+
+static inline enum item_kind item_kind(const struct item *item)
+{
+	return item->save ? ITEM_PACKED : ITEM_REGION;
+}
+
+/* Adds those of the library: the job's messages and file pointers. */
+int items_init(struct items *items, struct vicqp_comm *world);
+
+/* Every item's bytes, in the order of the items. */
+struct contents {
+	uint8_t **bytes;
+	uint64_t *sizes;
+	void **owned; /* the packed ones' */
+	uint32_t count;
+};
+
+/* Points at the regions, and leaves the rest empty. It must be destroyed even after an error. */
+int contents_init(struct contents *contents, const struct items *items);
+void contents_destroy(struct contents *contents);
+
+/*
+ * These call every item of @stage, even after one has failed, since the calls may be collective.
+ */
+void contents_pack(struct contents *contents, const struct items *items, enum stage stage,
+		   struct fault *fault);
+void contents_unpack(const struct contents *contents, const struct items *items, enum stage stage,
+		     struct fault *fault);
+
+#endif

@@ -1,0 +1,115 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+/* Capturing a version, which is all that the program waits for. */
+#include <errno.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <vicqp/coll.h>
+
+#include "checkpoint/handle.h"
+
+#define HUGE_PAGE (UINT64_C(2) << 20)
+
+static int make_room(struct writer *writer, const struct items *items)
+{
+	uint64_t size = 0;
+	void *copy;
+
+	for (uint32_t i = 0; i < items->count; i++) {
+		if (__builtin_add_overflow(size, items->list[i].size, &size) || size > PTRDIFF_MAX)
+			return -ENOMEM;
+	}
+	size = DIV_ROUND_UP(size + 1, HUGE_PAGE) * HUGE_PAGE;
+	if (size == writer->copy_size)
+		return 0;
+	copy = writer->copy ?
+		       mremap(writer->copy, writer->copy_size, size, MREMAP_MAYMOVE) :
+		       mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	if (copy == MAP_FAILED)
+		return -ENOMEM;
+	madvise(copy, size, MADV_HUGEPAGE);
+	/* After a fork, every page would otherwise fault again in the next pause. */
+	madvise(copy, size, MADV_DONTFORK);
+	writer->copy = copy;
+	writer->copy_size = size;
+	return 0;
+}
+
+static void copy_regions(struct writer *writer, const struct items *items)
+{
+	uint8_t *next = writer->copy;
+
+	for (uint32_t i = 0; i < items->count; i++) {
+		if (!items->list[i].size)
+			continue;
+		writer->contents.bytes[i] = next;
+		next = mempcpy(next, items->list[i].base, items->list[i].size);
+	}
+}
+
+/* All that needs the network, or calls the program, is done before the job falls quiet. */
+static int prepare(struct vicqp_checkpoint *checkpoint, bool blocks, struct fault *fault)
+{
+	struct writer *writer = &checkpoint->writer;
+	const struct items *items = &checkpoint->items;
+	int error;
+
+	if (!checkpoint->may_save)
+		fault_explain(
+			fault, -EEXIST,
+			"%s has checkpoints that were not restored, and would be pruned; restore them, or remove the folder",
+			checkpoint->store.site.path);
+	fault_note(fault, contents_init(&writer->contents, items), "cannot list the items");
+	if (!blocks && !fault->error)
+		fault_note(fault, make_room(writer, items),
+			   "cannot copy the regions, as only VICQP_CHECKPOINT_BLOCKING need not");
+	error = fault_share(fault, checkpoint->comm);
+	if (error)
+		return error;
+	contents_pack(&writer->contents, items, STAGE_PROGRAM, fault);
+	contents_pack(&writer->contents, items, STAGE_FILES, fault);
+	return 0;
+}
+
+static int capture(struct vicqp_checkpoint *checkpoint, uint64_t step, bool blocks,
+		   struct fault *fault)
+{
+	struct writer *writer = &checkpoint->writer;
+	int error = vicqp_barrier(checkpoint->comm);
+
+	if (error)
+		return error;
+	contents_pack(&writer->contents, &checkpoint->items, STAGE_QUIET, fault);
+	if (!blocks)
+		copy_regions(writer, &checkpoint->items);
+	fault_note(fault, writer_draft(checkpoint, step), "cannot list the items");
+	error = fault_share(fault, checkpoint->comm);
+	if (!error && blocks) {
+		writer_start(checkpoint);
+		error = writer_wait(writer);
+	}
+	return vicqp_barrier(checkpoint->comm) ?: error;
+}
+
+EXPORT int vicqp_checkpoint_save(struct vicqp_checkpoint *checkpoint, uint64_t step)
+{
+	struct fault fault = { .outcome = "no checkpoint is taken" };
+	bool blocks;
+	int error;
+
+	if (!checkpoint)
+		return -EINVAL;
+	error = writer_wait(&checkpoint->writer);
+	if (error)
+		return error;
+	writer_discard(&checkpoint->writer);
+	blocks = checkpoint->is_ending || checkpoint->options.flags & VICQP_CHECKPOINT_BLOCKING;
+
+	error = prepare(checkpoint, blocks, &fault);
+	due_reset(checkpoint);
+	if (!error)
+		error = capture(checkpoint, step, blocks, &fault);
+	if (!error && !blocks)
+		writer_start(checkpoint);
+	checkpoint->has_begun |= checkpoint->may_save;
+	return error;
+}

@@ -1,0 +1,7 @@
+# SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+# shellcheck shell=bash disable=SC2154 # selftests/run sets the variables
+add native/checkpoint/format "$VICQP_BUILD/selftests/checkpoint/format_test"
+for name in api damage command; do
+	add "native/checkpoint/$name" "$hosts" 2 \
+		env VICQP_ENGINE=socket "$VICQP_BUILD/selftests/checkpoint/${name}_test"
+done
