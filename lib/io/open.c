@@ -185,7 +185,7 @@ static void release(struct vicqp_file *file)
 
 static int abandon(struct vicqp_file *file, int error)
 {
-	if (file->is_new)
+	if (file->path && file->is_new)
 		unlink(file->path);
 	/* No rank returns, and perhaps tries again, before the file is gone. */
 	vicqp_barrier(file->comm);

@@ -115,7 +115,7 @@ static void recover_and_check(CHECKS, const struct trial *trial)
 	ASSERT_EQ(1, count_entries("."));
 	count_records(CHECKED, counts, RANKS);
 	for (int rank = 0; rank < RANKS; rank++)
-		ASSERT_LE(trial->synced, counts[rank]);
+		ASSERT_LE((uint64_t)trial->synced, counts[rank]);
 }
 
 TEST(job_is_killed_at_every_step)

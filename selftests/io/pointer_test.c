@@ -256,8 +256,7 @@ RANKS_TEST(strict_works_where_its_owner_is_hidden, 5)
 	if (rank == 2) {
 		ASSERT_EQ(0, unshare(CLONE_NEWNS));
 		ASSERT_EQ(0, mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL));
-		ASSERT_TRUE(shell("mount -n -t tmpfs hidden /proc/%d", getppid() + 1));
-		ASSERT_EQ(getppid() + 1, rank_pid(0));
+		ASSERT_TRUE(shell("mount -n -t tmpfs hidden /proc/%d", rank_pid(0)));
 	}
 	world = join(CHECKED);
 	enter_folder(CHECKED, getppid());
@@ -434,7 +433,7 @@ FILE_TEST(individual_takes_any_name, 2)
 	ASSERT_TRUE(rank || !symlink(FILE_NAME, "link"));
 	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
 		ASSERT_EQ(0, vicqp_file_open(world, names[i], NEW_FILE, hints, &files[i]));
-		append_text(CHECKED, files[i], "abcd" + i);
+		append_text(CHECKED, files[i], &"abcd"[i]);
 	}
 	ASSERT_EQ(9, count_entries("."));
 	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
