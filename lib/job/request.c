@@ -196,6 +196,7 @@ static bool find_done(struct vicqp_request *const *requests, size_t count, size_
 EXPORT int vicqp_waitany(struct vicqp_request **requests, size_t count, size_t *index,
 			 struct vicqp_status *status)
 {
+	struct port *port = NULL;
 	struct job *job = NULL;
 	uint32_t spell = 0;
 	int error;
@@ -205,18 +206,19 @@ EXPORT int vicqp_waitany(struct vicqp_request **requests, size_t count, size_t *
 	for (size_t i = 0; i < count; i++) {
 		if (!is_active(requests[i]))
 			continue;
-		if (job && job != requests[i]->plan.comm->job)
+		if (port && port != port_of(requests[i]))
 			return -EINVAL;
 		job = requests[i]->plan.comm->job;
+		port = job->port;
 	}
-	if (!job)
+	if (!port)
 		return -ENOENT;
 
-	port_enter(job->port);
+	port_enter(port);
 	while (!find_done(requests, count, index))
 		job_wait(job, &spell);
 	error = request_complete(&requests[*index], status);
-	port_leave(job->port);
+	port_leave(port);
 	return error;
 }
 

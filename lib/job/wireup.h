@@ -19,9 +19,9 @@ struct wireup {
 };
 
 /* Takes the caller's allgather, else the launcher's, else makes a job of one. */
-int wireup_open(const struct vicqp_options *options, struct wireup *wireup);
+int wireup_open(const struct vicqp_options *given, struct wireup *wireup);
 /* Takes the caller's allgather, which must be there. This needs no closing. */
-int wireup_open_given(const struct vicqp_options *options, struct wireup *wireup);
+int wireup_open_given(const struct vicqp_options *given, struct wireup *wireup);
 void wireup_close(const struct wireup *wireup);
 
 int wireup_open_pmix(struct wireup *wireup);

@@ -10,15 +10,17 @@
 /* Rank 0 gives @a and rank 1 gives @b. */
 #define CHECK(type, number, operation, a, b, combined, identity)                         \
 	do {                                                                             \
+		const type given[] = { (type)(a), (type)(b) };                           \
+		const type below[] = { (type)(identity), (type)(a) };                    \
 		type in[COUNT], out[COUNT], before[COUNT];                               \
                                                                                          \
 		for (int i = 0; i < COUNT; i++)                                          \
-			in[i] = rank ? (type)(b) : (type)(a);                            \
+			in[i] = given[rank];                                             \
 		ASSERT_EQ(0, vicqp_allreduce(world, in, out, COUNT, number, operation)); \
 		ASSERT_EQ(0, vicqp_exscan(world, in, before, COUNT, number, operation)); \
 		for (int i = 0; i < COUNT; i++) {                                        \
 			ASSERT_TRUE(out[i] == (type)(combined));                         \
-			ASSERT_TRUE(before[i] == (rank ? (type)(a) : (type)(identity))); \
+			ASSERT_TRUE(before[i] == below[rank]);                           \
 		}                                                                        \
 	} while (0)
 
