@@ -2,6 +2,7 @@
 #include "base/settings.h"
 
 #include <errno.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -29,21 +30,30 @@ static const struct setting {
 	enum kind kind;
 	size_t offset;
 	const char *fallback;
+	const char *meaning; /* NULL if it has no bearing on the libfabric provider */
 } table[] = {
-	{ "VICQP_CRCP", KIND_WORD, FIELD(crcp), "" },
-	{ "VICQP_DSS_DESCRIBE", KIND_BOOLEAN, FIELD(dss_describe), "no" },
-	{ "VICQP_ENGINE", KIND_WORD, FIELD(engine), "" },
-	{ "VICQP_FCOLL", KIND_WORD, FIELD(fcoll), "" },
-	{ "VICQP_IF_EXCLUDE", KIND_TEXT, FIELD(if_exclude), "" },
-	{ "VICQP_IF_INCLUDE", KIND_TEXT, FIELD(if_include), "" },
-	{ "VICQP_ROUTED_RAILS", KIND_BOOLEAN, FIELD(routed_rails), "no" },
-	{ "VICQP_SHAREDFP", KIND_WORD, FIELD(sharedfp), "" },
-	{ "VICQP_SHM", KIND_BOOLEAN, FIELD(shm), "yes" },
-	{ "VICQP_TIMEOUT", KIND_DURATION, FIELD(timeout), "120s" },
-	{ "VICQP_UNEXPECTED_LIMIT", KIND_SIZE, FIELD(unexpected_limit), "64MiB" },
-	{ "VICQP_VERBOSE", KIND_BOOLEAN, FIELD(verbose), "no" },
-	{ "VICQP_XCAST_MODE", KIND_WORD, FIELD(xcast_mode), "" },
-	{ "VICQP_XCAST_TIMING", KIND_BOOLEAN, FIELD(xcast_timing), "no" },
+	{ "VICQP_CRCP", KIND_WORD, FIELD(crcp), "", NULL },
+	{ "VICQP_DSS_DESCRIBE", KIND_BOOLEAN, FIELD(dss_describe), "no", NULL },
+	{ "VICQP_ENGINE", KIND_WORD, FIELD(engine), "",
+	  "The engine to use: kmod, socket or verbs; with none, the module if it is there" },
+	{ "VICQP_FCOLL", KIND_WORD, FIELD(fcoll), "", NULL },
+	{ "VICQP_IF_EXCLUDE", KIND_TEXT, FIELD(if_exclude), "",
+	  "Names, globs and CIDRs of interfaces to leave alone" },
+	{ "VICQP_IF_INCLUDE", KIND_TEXT, FIELD(if_include), "",
+	  "Names, globs and CIDRs of the only interfaces to use" },
+	{ "VICQP_ROUTED_RAILS", KIND_BOOLEAN, FIELD(routed_rails), "no",
+	  "Use pairs across routers even beside a working pair on one subnet" },
+	{ "VICQP_SHAREDFP", KIND_WORD, FIELD(sharedfp), "", NULL },
+	{ "VICQP_SHM", KIND_BOOLEAN, FIELD(shm), "yes",
+	  "Ranks of one host talk through shared memory" },
+	{ "VICQP_TIMEOUT", KIND_DURATION, FIELD(timeout), "120s",
+	  "How long a peer that is waited for may be silent; 0 for ever" },
+	{ "VICQP_UNEXPECTED_LIMIT", KIND_SIZE, FIELD(unexpected_limit), "64MiB",
+	  "The payload that a rank stores for receives not yet posted" },
+	{ "VICQP_VERBOSE", KIND_BOOLEAN, FIELD(verbose), "no",
+	  "Each rank prints its engine, UDP port and addresses" },
+	{ "VICQP_XCAST_MODE", KIND_WORD, FIELD(xcast_mode), "", NULL },
+	{ "VICQP_XCAST_TIMING", KIND_BOOLEAN, FIELD(xcast_timing), "no", NULL },
 };
 
 static int parse(enum kind kind, const char *text, void *field)
@@ -64,17 +74,31 @@ static int parse(enum kind kind, const char *text, void *field)
 	return -EINVAL;
 }
 
+/* NULL if it is unset or blank. */
+static const char *variable_text(const char *name)
+{
+	const char *text = getenv(name);
+
+	return text && text[strspn(text, SPACES)] ? text : NULL;
+}
+
 static int read_setting(const struct setting *setting, struct settings *settings, int rank)
 {
-	const char *text = getenv(setting->name);
+	const char *name = setting->name, *text = variable_text(name);
+	char libfabric_name[64];
 	int error;
 
-	if (!text || !text[strspn(text, SPACES)])
+	if (!text && setting->meaning) {
+		snprintf(libfabric_name, sizeof(libfabric_name), "FI_%s", name);
+		name = libfabric_name;
+		text = variable_text(name);
+	}
+	if (!text)
 		text = setting->fallback;
 	error = parse(setting->kind, text, (char *)settings + setting->offset);
 	if (!error)
 		return 0;
-	report(rank, "%s=\"%.200s\" is %s; it must be %s", setting->name, text,
+	report(rank, "%s=\"%.200s\" is %s; it must be %s", name, text,
 	       error == -ERANGE ? "too large" : "not understood", expected[setting->kind]);
 	return -EINVAL;
 }
@@ -97,4 +121,12 @@ int settings_read_one(struct settings *settings, const char *name, int rank)
 			return read_setting(&table[i], settings, rank);
 	}
 	return -ENOENT;
+}
+
+void settings_describe(void (*tell)(const char *name, const char *meaning, const char *fallback))
+{
+	for (size_t i = 0; i < ARRAY_SIZE(table); i++) {
+		if (table[i].meaning)
+			tell(table[i].name, table[i].meaning, table[i].fallback);
+	}
 }

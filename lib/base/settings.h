@@ -26,5 +26,7 @@ struct settings {
 int settings_read(struct settings *settings, int rank);
 /* The same for the one variable @name. The other fields stay as they are. */
 int settings_read_one(struct settings *settings, const char *name, int rank);
+/* Goes through those that bear on the libfabric provider. Each is also read as FI_VICQP_*. */
+void settings_describe(void (*tell)(const char *name, const char *meaning, const char *fallback));
 
 #endif

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/array.h"
 #include "fabric/domain.h"
 #include "fabric/provider.h"
 #include "fabric/unsupported.h"
@@ -12,6 +13,7 @@
 struct av_entry {
 	uint8_t address[PORT_ADDRESS_SIZE];
 	bool present;
+	bool is_free; /* it was removed */
 };
 
 struct av {
@@ -20,6 +22,7 @@ struct av {
 	struct av_entry *entries;
 	size_t count;
 	size_t capacity;
+	size_t lowest_free; /* no lower index is */
 	struct list maps;
 };
 
@@ -35,20 +38,50 @@ static int peer_map_grow(struct peer_map *map, size_t capacity)
 	return 0;
 }
 
+/* A peer that was inserted several times is known by the first of its indices that remains. */
+static void peer_map_forget(struct peer_map *map, size_t index)
+{
+	uint32_t peer = map->peers[index];
+
+	map->peers[index] = ANY_PEER;
+	if (peer_map_address(map, peer) != index)
+		return;
+	map->addresses[peer] = 0;
+	for (size_t i = 0; map->has_repeats && i < map->capacity && !map->addresses[peer]; i++) {
+		if (map->peers[i] == peer)
+			map->addresses[peer] = (uint32_t)i + 1;
+	}
+}
+
+static int peer_map_learn(struct peer_map *map, size_t index)
+{
+	uint32_t peer;
+	int error = port_add_peer(map->port, map->av->entries[index].address, NO_RANK, &peer);
+
+	if (!error)
+		error = ARRAY_RESERVE(map->addresses, map->address_capacity, (uint64_t)peer + 1);
+	if (error)
+		return error;
+	map->peers[index] = peer;
+	if (map->addresses[peer])
+		map->has_repeats = true;
+	else
+		map->addresses[peer] = (uint32_t)index + 1;
+	return 0;
+}
+
 /* Makes @map agree with entry @index of its vector. */
 static int peer_map_update(struct peer_map *map, size_t index)
 {
-	const struct av_entry *entry = &map->av->entries[index];
-	uint32_t peer = ANY_PEER;
 	int error = 0;
 
 	port_enter(map->port);
 	if (index >= map->capacity)
 		error = peer_map_grow(map, map->av->capacity);
-	if (!error && entry->present)
-		error = port_add_peer(map->port, entry->address, NO_RANK, &peer);
-	if (!error)
-		map->peers[index] = peer;
+	if (!error && map->av->entries[index].present)
+		error = peer_map_learn(map, index);
+	else if (!error)
+		peer_map_forget(map, index);
 	port_leave(map->port);
 	return error;
 }
@@ -72,6 +105,7 @@ void peer_map_detach(struct peer_map *map)
 	if (map->av)
 		list_remove(&map->node);
 	free(map->peers);
+	free(map->addresses);
 	*map = (struct peer_map){ 0 };
 }
 
@@ -90,11 +124,17 @@ static int av_set_present(struct av *av, size_t index, bool present)
 }
 
 /* An address that is refused still takes its index, so that later ones are where they belong. */
-static int av_append(struct av *av, const uint8_t *address)
+static int av_add(struct av *av, const uint8_t *address, size_t *result)
 {
-	size_t index = av->count++;
+	size_t index = av->lowest_free;
 	int error;
 
+	while (index < av->count && !av->entries[index].is_free)
+		index++;
+	av->lowest_free = index + 1;
+	av->count = max_u64(av->count, index + 1);
+	*result = index;
+	av->entries[index].is_free = false;
 	memcpy(av->entries[index].address, address, PORT_ADDRESS_SIZE);
 	error = av_set_present(av, index, true);
 	if (error)
@@ -132,10 +172,11 @@ static int av_insert(struct fid_av *fid, const void *addresses, size_t count, fi
 	pthread_mutex_lock(&av->domain->lock);
 	inserted = av_reserve(av, count);
 	for (size_t i = 0; i < count && inserted >= 0; i++) {
-		int error = av_append(av, (const uint8_t *)addresses + i * PORT_ADDRESS_SIZE);
+		size_t index;
+		int error = av_add(av, (const uint8_t *)addresses + i * PORT_ADDRESS_SIZE, &index);
 
 		if (indices)
-			indices[i] = error ? FI_ADDR_NOTAVAIL : av->count - 1;
+			indices[i] = error ? FI_ADDR_NOTAVAIL : index;
 		if (errors)
 			errors[i] = -error;
 		inserted += !error;
@@ -149,6 +190,15 @@ static bool av_holds(const struct av *av, fi_addr_t index)
 	return index < av->count && av->entries[index].present;
 }
 
+static int av_drop(struct av *av, fi_addr_t index)
+{
+	if (!av_holds(av, index))
+		return -FI_EINVAL;
+	av->entries[index].is_free = true;
+	av->lowest_free = min_u64(av->lowest_free, index);
+	return av_set_present(av, index, false);
+}
+
 static int av_remove(struct fid_av *fid, fi_addr_t *indices, size_t count, uint64_t flags)
 {
 	struct av *av = container_of(fid, struct av, fid);
@@ -156,8 +206,7 @@ static int av_remove(struct fid_av *fid, fi_addr_t *indices, size_t count, uint6
 
 	pthread_mutex_lock(&av->domain->lock);
 	for (size_t i = 0; i < count && !error; i++)
-		error = av_holds(av, indices[i]) ? av_set_present(av, indices[i], false) :
-						   -FI_EINVAL;
+		error = av_drop(av, indices[i]);
 	pthread_mutex_unlock(&av->domain->lock);
 	return error;
 }

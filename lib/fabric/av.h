@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* An address vector. An fi_addr_t counts insertions, in a map as in a table, and is never reused.
- */
+/* An address vector. In a map as in a table, an fi_addr_t is the lowest index that was free. */
 #ifndef VICQP_FABRIC_AV_H
 #define VICQP_FABRIC_AV_H
 
@@ -13,6 +12,9 @@ struct peer_map {
 	/* The port's lock guards these, so that a send needs no other. */
 	uint32_t *peers; /* ANY_PEER where there is no address */
 	size_t capacity;
+	uint32_t *addresses; /* by peer, plus 1; 0 where there is none */
+	uint32_t address_capacity;
+	bool has_repeats;
 
 	struct port *port;
 	struct av *av;
@@ -30,6 +32,13 @@ void peer_map_detach(struct peer_map *map);
 static inline uint32_t peer_map_find(const struct peer_map *map, fi_addr_t address)
 {
 	return likely(address < map->capacity) ? map->peers[address] : ANY_PEER;
+}
+
+static inline fi_addr_t peer_map_address(const struct peer_map *map, uint32_t peer)
+{
+	if (peer >= map->address_capacity || !map->addresses[peer])
+		return FI_ADDR_NOTAVAIL;
+	return map->addresses[peer] - 1;
 }
 
 #endif

@@ -3,12 +3,12 @@
 
 #include <string.h>
 
-#include "fabric/domain.h"
+#include "fabric/endpoint.h"
+#include "fabric/provider.h"
 #include "fabric/unsupported.h"
 
 struct cq {
 	struct fid_cq fid;
-	struct cq_source *_Atomic sources;
 	/* Each format is a prefix of the tagged one. */
 	size_t entry_size;
 	/*
@@ -16,34 +16,19 @@ struct cq {
 	 * the network for that second read would stand between a message and its answer.
 	 */
 	atomic_bool just_emptied;
-	struct domain *domain;
+	struct reader reader;
+	atomic_uint signals;
+	atomic_uint signals_heard;
 };
 
-void cq_source_attach(struct cq_source *source, struct fid *cq, struct port *port,
-		      struct operation_pool *pool)
+static struct cq *cq_of(struct fid_cq *fid)
 {
-	list_init(&source->done);
-	source->port = port;
-	source->pool = pool;
-	source->cq = container_of(cq, struct cq, fid.fid);
-	source->next = source->cq->sources;
-	source->cq->sources = source;
+	return container_of(fid, struct cq, fid);
 }
 
-void cq_source_detach(struct cq_source *source)
+struct reader *cq_reader(struct fid *cq)
 {
-	struct cq_source *_Atomic *link;
-
-	if (!source->cq)
-		return;
-	for (link = &source->cq->sources; *link != source; link = &(*link)->next)
-		;
-	*link = source->next;
-}
-
-bool cq_source_feeds(const struct cq_source *source, const struct fid *cq)
-{
-	return source->cq && &source->cq->fid.fid == cq;
+	return &container_of(cq, struct cq, fid.fid)->reader;
 }
 
 static inline void describe(const struct operation *operation, struct fi_cq_tagged_entry *entry)
@@ -56,9 +41,9 @@ static inline void describe(const struct operation *operation, struct fi_cq_tagg
 	entry->op_context = operation->context;
 	entry->flags = flags;
 	entry->len = envelope->size;
-	entry->buf = NULL;
+	entry->buf = operation->request.buffer;
 	entry->data = envelope->data;
-	entry->tag = envelope->tag;
+	entry->tag = envelope->tag & TAG_BITS;
 }
 
 static NOINLINE void describe_briefly(const struct operation *operation, void *entry, size_t size)
@@ -67,6 +52,13 @@ static NOINLINE void describe_briefly(const struct operation *operation, void *e
 
 	describe(operation, &whole);
 	memcpy(entry, &whole, size);
+}
+
+static int libfabric_error(int error)
+{
+	if (error == ENOKEY)
+		return FI_ENOKEY;
+	return error == ERANGE ? FI_EACCES : error;
 }
 
 static void describe_error(const struct operation *operation, struct fi_cq_err_entry *entry)
@@ -81,7 +73,7 @@ static void describe_error(const struct operation *operation, struct fi_cq_err_e
 		entry->olen = request->envelope.size - request->capacity;
 	} else {
 		/* A receive that matched nothing holds the envelope of an earlier one. */
-		entry->err = -request->error;
+		entry->err = libfabric_error(-request->error);
 		entry->flags &= ~FI_REMOTE_CQ_DATA;
 		entry->len = 0;
 		entry->olen = 0;
@@ -92,32 +84,38 @@ static void describe_error(const struct operation *operation, struct fi_cq_err_e
 	entry->err_data_size = 0;
 }
 
-static inline struct operation *source_first(const struct cq_source *source)
+static inline struct operation *feed_first(const struct feed *feed)
 {
-	if (list_empty(&source->done))
+	if (list_empty(&feed->done))
 		return NULL;
-	return list_first(&source->done, struct operation, request.node);
+	return list_first(&feed->done, struct operation, request.node);
 }
 
-static inline void source_drop_first(struct cq_source *source)
+static inline void feed_drop_first(struct feed *feed)
 {
-	operation_put(source->pool, list_take(&source->done, struct operation, request.node));
+	operation_put(&feed->endpoint->pool,
+		      list_take(&feed->done, struct operation, request.node));
 }
 
-static NOINLINE ssize_t cq_collect(struct cq *cq, char *entries, size_t count)
+static fi_addr_t sender_of(const struct endpoint *endpoint, const struct operation *operation)
+{
+	if (!(endpoint->caps & FI_SOURCE) || !(operation->flags & (FI_RECV | FI_REMOTE_WRITE)))
+		return FI_ADDR_NOTAVAIL;
+	return peer_map_address(&endpoint->map, operation->request.envelope.peer);
+}
+
+static ALWAYS_INLINE ssize_t collect(struct cq *cq, char *entries, size_t count, fi_addr_t *senders)
 {
 	bool emptied = true, failure = false;
 	size_t taken = 0;
 
-	for (struct cq_source *source = cq->sources; source; source = source->next) {
+	reader_enter(&cq->reader);
+	for (struct feed *feed = cq->reader.feeds; feed; feed = feed->next) {
 		const struct operation *operation;
 
-		port_enter(source->port);
-		if (list_empty(&source->done))
-			port_progress(source->port);
-		else
-			port_push(source->port);
-		while ((operation = source_first(source))) {
+		port_enter(feed->port);
+		endpoint_progress(feed->endpoint, !list_empty(&feed->done));
+		while ((operation = feed_first(feed))) {
 			if (unlikely(operation->request.error || taken == count)) {
 				failure |= operation->request.error != 0;
 				emptied = false;
@@ -128,22 +126,30 @@ static NOINLINE ssize_t cq_collect(struct cq *cq, char *entries, size_t count)
 					describe(operation, (struct fi_cq_tagged_entry *)entries);
 				else
 					describe_briefly(operation, entries, cq->entry_size);
+				if (senders)
+					senders[taken] = sender_of(feed->endpoint, operation);
 				entries += cq->entry_size;
 				taken++;
 			}
-			source_drop_first(source);
+			feed_drop_first(feed);
 		}
-		port_leave(source->port);
+		port_leave(feed->port);
 	}
+	reader_leave(&cq->reader);
 	if (!taken)
 		return failure ? -FI_EAVAIL : -FI_EAGAIN;
 	atomic_store_explicit(&cq->just_emptied, emptied, memory_order_relaxed);
 	return (ssize_t)taken;
 }
 
+static NOINLINE ssize_t cq_collect(struct cq *cq, void *entries, size_t count)
+{
+	return collect(cq, entries, count, NULL);
+}
+
 static ssize_t cq_read(struct fid_cq *fid, void *entries, size_t count)
 {
-	struct cq *cq = container_of(fid, struct cq, fid);
+	struct cq *cq = cq_of(fid);
 
 	if (!atomic_load_explicit(&cq->just_emptied, memory_order_relaxed))
 		return cq_collect(cq, entries, count);
@@ -153,30 +159,63 @@ static ssize_t cq_read(struct fid_cq *fid, void *entries, size_t count)
 
 static ssize_t cq_read_from(struct fid_cq *fid, void *entries, size_t count, fi_addr_t *senders)
 {
-	ssize_t taken = cq_read(fid, entries, count);
+	return collect(cq_of(fid), entries, count, senders);
+}
 
-	for (ssize_t i = 0; i < taken; i++)
-		senders[i] = FI_ADDR_NOTAVAIL;
-	return taken;
+/* A signal ends every wait that is under way, or else the next one. */
+static ssize_t cq_wait_from(struct fid_cq *fid, void *entries, size_t count, fi_addr_t *senders,
+			    const void *condition, int milliseconds)
+{
+	struct cq *cq = cq_of(fid);
+	unsigned int heard = cq->signals_heard;
+	struct vigil vigil;
+	ssize_t result;
+
+	vigil_begin(&vigil, &cq->reader, milliseconds);
+	while ((result = cq_read_from(fid, entries, count, senders)) == -FI_EAGAIN) {
+		unsigned int signals = cq->signals;
+
+		if (signals != heard)
+			cq->signals_heard = signals;
+		if (signals != heard || !vigil_step(&vigil))
+			break;
+	}
+	vigil_end(&vigil);
+	return result;
+}
+
+static ssize_t cq_wait(struct fid_cq *fid, void *entries, size_t count, const void *condition,
+		       int milliseconds)
+{
+	return cq_wait_from(fid, entries, count, NULL, condition, milliseconds);
+}
+
+static int cq_signal(struct fid_cq *fid)
+{
+	cq_of(fid)->signals++;
+	reader_rouse(&cq_of(fid)->reader);
+	return 0;
 }
 
 static ssize_t cq_read_error(struct fid_cq *fid, struct fi_cq_err_entry *entry, uint64_t flags)
 {
-	struct cq *cq = container_of(fid, struct cq, fid);
+	struct cq *cq = cq_of(fid);
 	bool found = false;
 
-	for (struct cq_source *source = cq->sources; source && !found; source = source->next) {
+	reader_enter(&cq->reader);
+	for (struct feed *feed = cq->reader.feeds; feed && !found; feed = feed->next) {
 		const struct operation *operation;
 
-		port_enter(source->port);
-		operation = source_first(source);
+		port_enter(feed->port);
+		operation = feed_first(feed);
 		found = operation && operation->request.error;
 		if (found) {
 			describe_error(operation, entry);
-			source_drop_first(source);
+			feed_drop_first(feed);
 		}
-		port_leave(source->port);
+		port_leave(feed->port);
 	}
+	reader_leave(&cq->reader);
 	return found ? 1 : -FI_EAGAIN;
 }
 
@@ -189,12 +228,11 @@ static const char *cq_strerror(struct fid_cq *fid, int error, const void *data, 
 static int cq_close(struct fid *fid)
 {
 	struct cq *cq = container_of(fid, struct cq, fid.fid);
+	int error = reader_close(&cq->reader);
 
-	if (cq->sources)
-		return -FI_EBUSY;
-	domain_put(cq->domain);
-	free(cq);
-	return 0;
+	if (!error)
+		free(cq);
+	return error;
 }
 
 static struct fi_ops cq_fid_ops = CLOSE_ONLY_OPS(cq_close);
@@ -204,9 +242,9 @@ static struct fi_ops_cq cq_ops = {
 	.read = cq_read,
 	.readfrom = cq_read_from,
 	.readerr = cq_read_error,
-	.sread = UNSUPPORTED,
-	.sreadfrom = UNSUPPORTED,
-	.signal = UNSUPPORTED,
+	.sread = cq_wait,
+	.sreadfrom = cq_wait_from,
+	.signal = cq_signal,
 	.strerror = cq_strerror,
 };
 
@@ -220,17 +258,22 @@ int cq_open(struct fid_domain *domain, struct fi_cq_attr *attr, struct fid_cq **
 		[FI_CQ_FORMAT_TAGGED] = sizeof(struct fi_cq_tagged_entry),
 	};
 	struct cq *cq;
+	int error;
 
-	if (attr->wait_obj != FI_WAIT_NONE || attr->format >= ARRAY_SIZE(entry_sizes))
+	if (attr->format >= ARRAY_SIZE(entry_sizes))
 		return -FI_ENOSYS;
 	cq = calloc(1, sizeof(*cq));
 	if (!cq)
 		return -FI_ENOMEM;
+	error = reader_open(&cq->reader, domain, attr->wait_obj);
+	if (error) {
+		free(cq);
+		return error;
+	}
 	if (attr->format == FI_CQ_FORMAT_UNSPEC)
 		attr->format = FI_CQ_FORMAT_CONTEXT;
 	cq->fid = (struct fid_cq){ { FI_CLASS_CQ, context, &cq_fid_ops }, &cq_ops };
 	cq->entry_size = entry_sizes[attr->format];
-	cq->domain = domain_get(domain);
 	*result = &cq->fid;
 	return 0;
 }

@@ -3,9 +3,12 @@
 
 #include <stdlib.h>
 
+#include "fabric/atomic.h"
 #include "fabric/av.h"
+#include "fabric/counter.h"
 #include "fabric/cq.h"
 #include "fabric/endpoint.h"
+#include "fabric/memory.h"
 #include "fabric/provider.h"
 #include "fabric/unsupported.h"
 
@@ -29,10 +32,12 @@ static struct fi_ops_domain domain_ops = {
 	.cq_open = cq_open,
 	.endpoint = endpoint_open,
 	.scalable_ep = UNSUPPORTED,
-	.cntr_open = UNSUPPORTED,
+	.cntr_open = counter_open,
 	.poll_open = UNSUPPORTED,
 	.stx_ctx = UNSUPPORTED,
 	.srx_ctx = UNSUPPORTED,
+	.query_atomic = atomic_query,
+	.query_collective = UNSUPPORTED,
 };
 
 int domain_open(struct fid_fabric *fabric, struct fi_info *info, struct fid_domain **result,
@@ -47,10 +52,16 @@ int domain_open(struct fid_fabric *fabric, struct fi_info *info, struct fid_doma
 		return -FI_ENOMEM;
 	domain->fid.fid = (struct fid){ FI_CLASS_DOMAIN, context, &domain_fid_ops };
 	domain->fid.ops = &domain_ops;
-	domain->fid.mr = (struct fi_ops_mr *)&unsupported_ops;
+	domain->fid.mr = &memory_ops;
 	domain->fabric = container_of(fabric, struct fabric, fid);
 	domain->fabric->users++;
+	if (info->domain_attr) {
+		domain->is_serialised = info->domain_attr->threading == FI_THREAD_DOMAIN ||
+					info->domain_attr->threading == FI_THREAD_COMPLETION;
+		domain->chooses_keys = info->domain_attr->mr_mode & FI_MR_PROV_KEY;
+	}
 	pthread_mutex_init(&domain->lock, NULL);
+	list_init(&domain->targets);
 	*result = &domain->fid;
 	return 0;
 }

@@ -7,40 +7,64 @@
 #include <string.h>
 #include <vicqp/version.h>
 
+#include "base/settings.h"
 #include "fabric/fabric.h"
+#include "fabric/staging.h"
 
-#define TX_CAPS (FI_TAGGED | FI_SEND)
-#define RX_CAPS (FI_TAGGED | FI_RECV | FI_DIRECTED_RECV)
+#define MESSAGE_DIRECTIONS (FI_SEND | FI_RECV)
+#define MEMORY_DIRECTIONS (FI_READ | FI_WRITE | FI_REMOTE_READ | FI_REMOTE_WRITE)
+#define TX_CAPS (MESSAGE_CAPS | MEMORY_CAPS | FI_SEND | FI_READ | FI_WRITE)
+#define RX_CAPS                                                                    \
+	(MESSAGE_CAPS | MEMORY_CAPS | FI_RECV | FI_REMOTE_READ | FI_REMOTE_WRITE | \
+	 FI_DIRECTED_RECV | FI_MULTI_RECV | FI_SOURCE | FI_RMA_EVENT)
 #define DOMAIN_CAPS (FI_LOCAL_COMM | FI_REMOTE_COMM)
 #define ALL_CAPS (TX_CAPS | RX_CAPS | DOMAIN_CAPS)
 
+/* Messages keep their order, and so do accesses, but neither waits for the other. */
+#define ORDERS                                                                       \
+	(FI_ORDER_SAS | FI_ORDER_RAR | FI_ORDER_RAW | FI_ORDER_WAR | FI_ORDER_WAW |  \
+	 FI_ORDER_RMA_RAR | FI_ORDER_RMA_RAW | FI_ORDER_RMA_WAR | FI_ORDER_RMA_WAW | \
+	 FI_ORDER_ATOMIC_RAR | FI_ORDER_ATOMIC_RAW | FI_ORDER_ATOMIC_WAR | FI_ORDER_ATOMIC_WAW)
+
+/*
+ * Later versions add fields at the ends of structures, which libfabric allocates and we leave zero,
+ * and flags and enumerators, which we refuse. So what was built on 1.17 serves any 2.x.
+ */
+#define NEWEST_VERSION FI_VERSION(2, 0xffff)
+
+/* An inject may have to be tried again, so a larger message is better off as a send. */
+#define USUAL_INJECT_SIZE 8192
 /* Queues grow on demand, so any depth that a program asks for is granted. */
 #define DEFAULT_QUEUE_DEPTH 65536
 #define OBJECTS_PER_DOMAIN 1024
-/* libfabric's way of saying that all 64 bits of a tag may be masked one by one. */
-#define GENERIC_TAG_FORMAT 0xaaaaaaaaaaaaaaaaULL
+/* libfabric's way of saying that each of the TAG_BITS may be masked by itself. */
+#define GENERIC_TAG_FORMAT 0x5555555555555555ULL
 
 static struct fi_provider provider;
 
 static const struct fi_tx_attr tx_offer = {
 	.caps = TX_CAPS,
-	.msg_order = FI_ORDER_SAS,
-	.inject_size = INJECT_SIZE,
+	.msg_order = ORDERS,
+	.inject_size = USUAL_INJECT_SIZE,
 	.size = DEFAULT_QUEUE_DEPTH,
-	.iov_limit = 1,
+	.iov_limit = VECTOR_LIMIT,
+	.rma_iov_limit = 1,
 };
 
 static const struct fi_rx_attr rx_offer = {
 	.caps = RX_CAPS,
-	.msg_order = FI_ORDER_SAS,
+	.msg_order = ORDERS,
 	.size = DEFAULT_QUEUE_DEPTH,
-	.iov_limit = 1,
+	.iov_limit = VECTOR_LIMIT,
 };
 
 static const struct fi_ep_attr endpoint_offer = {
 	.type = FI_EP_RDM,
 	.protocol_version = 1,
 	.max_msg_size = INT64_MAX,
+	.max_order_raw_size = INT64_MAX,
+	.max_order_war_size = INT64_MAX,
+	.max_order_waw_size = INT64_MAX,
 	.mem_tag_format = GENERIC_TAG_FORMAT,
 	.tx_ctx_cnt = 1,
 	.rx_ctx_cnt = 1,
@@ -52,6 +76,9 @@ static const struct fi_domain_attr domain_offer = {
 	.control_progress = FI_PROGRESS_AUTO,
 	.data_progress = FI_PROGRESS_MANUAL,
 	.resource_mgmt = FI_RM_ENABLED,
+	.av_type = FI_AV_TABLE,
+	.mr_mode = FI_MR_PROV_KEY,
+	.mr_key_size = sizeof(uint64_t),
 	.cq_data_size = sizeof(uint64_t),
 	.cq_cnt = OBJECTS_PER_DOMAIN,
 	.ep_cnt = OBJECTS_PER_DOMAIN,
@@ -59,7 +86,10 @@ static const struct fi_domain_attr domain_offer = {
 	.rx_ctx_cnt = OBJECTS_PER_DOMAIN,
 	.max_ep_tx_ctx = 1,
 	.max_ep_rx_ctx = 1,
+	.cntr_cnt = OBJECTS_PER_DOMAIN,
+	.mr_iov_limit = 1,
 	.caps = DOMAIN_CAPS,
+	.mr_cnt = INT32_MAX,
 };
 
 static bool hint_holds(bool holds, const char *condition)
@@ -85,8 +115,9 @@ static bool tx_satisfies(const struct fi_tx_attr *tx)
 {
 	return HOLDS(within(tx->caps, ALL_CAPS)) && HOLDS(within(tx->op_flags, SEND_FLAGS)) &&
 	       HOLDS(within(tx->msg_order, tx_offer.msg_order)) && HOLDS(!tx->comp_order) &&
-	       HOLDS(tx->inject_size <= tx_offer.inject_size) &&
-	       HOLDS(tx->iov_limit <= tx_offer.iov_limit) && HOLDS(!tx->rma_iov_limit);
+	       HOLDS(tx->inject_size <= INJECT_LIMIT) &&
+	       HOLDS(tx->iov_limit <= tx_offer.iov_limit) &&
+	       HOLDS(tx->rma_iov_limit <= tx_offer.rma_iov_limit);
 }
 
 static bool rx_satisfies(const struct fi_rx_attr *rx)
@@ -102,8 +133,7 @@ static bool endpoint_satisfies(const struct fi_ep_attr *ep)
 	       HOLDS(ep->protocol == FI_PROTO_UNSPEC) &&
 	       HOLDS(ep->protocol_version <= endpoint_offer.protocol_version) &&
 	       HOLDS(ep->max_msg_size <= endpoint_offer.max_msg_size) &&
-	       HOLDS(!ep->max_order_raw_size && !ep->max_order_war_size) &&
-	       HOLDS(!ep->max_order_waw_size) && HOLDS(ep->tx_ctx_cnt <= 1) &&
+	       HOLDS(within(ep->mem_tag_format, TAG_BITS)) && HOLDS(ep->tx_ctx_cnt <= 1) &&
 	       HOLDS(ep->rx_ctx_cnt <= 1) && HOLDS(!ep->auth_key_size);
 }
 
@@ -116,7 +146,11 @@ static bool domain_satisfies(const struct fi_domain_attr *domain)
 	       HOLDS(domain->ep_cnt <= domain_offer.ep_cnt) &&
 	       HOLDS(domain->max_ep_tx_ctx <= 1 && domain->max_ep_rx_ctx <= 1) &&
 	       HOLDS(!domain->max_ep_stx_ctx && !domain->max_ep_srx_ctx) &&
-	       HOLDS(!domain->cntr_cnt && !domain->mr_cnt) && HOLDS(!domain->auth_key_size);
+	       HOLDS(domain->cntr_cnt <= domain_offer.cntr_cnt) &&
+	       HOLDS(domain->mr_mode != FI_MR_BASIC) &&
+	       HOLDS(domain->mr_key_size <= domain_offer.mr_key_size) &&
+	       HOLDS(domain->mr_iov_limit <= domain_offer.mr_iov_limit) &&
+	       HOLDS(domain->mr_cnt <= domain_offer.mr_cnt) && HOLDS(!domain->auth_key_size);
 }
 
 bool provider_satisfies(const struct fi_info *hints)
@@ -131,18 +165,39 @@ bool provider_satisfies(const struct fi_info *hints)
 	       (!hints->domain_attr || domain_satisfies(hints->domain_attr));
 }
 
+static uint64_t with_directions(uint64_t caps, uint64_t kinds, uint64_t directions)
+{
+	if (!(caps & kinds))
+		return caps & ~directions;
+	return caps & directions ? caps : caps | directions;
+}
+
+uint64_t provider_caps(uint64_t wanted)
+{
+	uint64_t caps = wanted ? wanted | DOMAIN_CAPS : ALL_CAPS;
+
+	if (!(caps & (MESSAGE_CAPS | MEMORY_CAPS)))
+		caps |= MESSAGE_CAPS | MEMORY_CAPS;
+	caps = with_directions(caps, MESSAGE_CAPS, MESSAGE_DIRECTIONS);
+	return with_directions(caps, MEMORY_CAPS, MEMORY_DIRECTIONS);
+}
+
 /* Where the provider can work either way, it answers with what was asked. */
 static void adopt_hints(struct fi_info *info, const struct fi_info *hints)
 {
 	const struct fi_domain_attr *domain = hints->domain_attr;
 
-	/* This changes what a receive's address means, so it is on only by request. */
-	if (hints->caps && !(hints->caps & FI_DIRECTED_RECV)) {
-		info->caps &= ~FI_DIRECTED_RECV;
-		info->rx_attr->caps &= ~FI_DIRECTED_RECV;
-	}
+	info->caps = provider_caps(hints->caps);
+	info->tx_attr->caps &= info->caps;
+	info->rx_attr->caps &= info->caps;
+	/* Keys are random, unless the program has to choose them. */
+	info->domain_attr->mr_mode = domain ? domain->mr_mode & FI_MR_PROV_KEY : 0;
 	if (hints->tx_attr) {
 		info->tx_attr->op_flags = hints->tx_attr->op_flags;
+		/* MPICH would have every send await a receipt, and injects whatever it may. */
+		if ((hints->tx_attr->op_flags & FI_DELIVERY_COMPLETE) ||
+		    hints->tx_attr->inject_size > USUAL_INJECT_SIZE)
+			info->tx_attr->inject_size = INJECT_LIMIT;
 		info->tx_attr->size = max_u64(hints->tx_attr->size, DEFAULT_QUEUE_DEPTH);
 	}
 	if (hints->rx_attr) {
@@ -152,7 +207,10 @@ static void adopt_hints(struct fi_info *info, const struct fi_info *hints)
 	if (hints->ep_attr && hints->ep_attr->mem_tag_format)
 		info->ep_attr->mem_tag_format = hints->ep_attr->mem_tag_format;
 	if (domain) {
-		info->domain_attr->av_type = domain->av_type;
+		if (domain->mr_mode == FI_MR_SCALABLE)
+			info->domain_attr->mr_mode = FI_MR_SCALABLE;
+		if (domain->av_type)
+			info->domain_attr->av_type = domain->av_type;
 		if (domain->threading)
 			info->domain_attr->threading = domain->threading;
 		if (domain->control_progress)
@@ -174,8 +232,12 @@ static int provider_getinfo(uint32_t version, const char *node, const char *serv
 	};
 	struct fi_info *info;
 
-	/* An address holds a random connection id, so none follows from a host's name. */
-	if (!HOLDS(version >= FI_VERSION(1, 5)) || !HOLDS(!node && !service) ||
+	/*
+	 * An address holds a random connection id, so none follows from a host's name. For the same
+	 * reason the name of a local service, which portable programs give, has no part in one.
+	 */
+	if (!HOLDS(version >= FI_VERSION(1, 5)) ||
+	    !HOLDS(!node && (!service || (flags & FI_SOURCE))) ||
 	    (hints && !provider_satisfies(hints)))
 		return -FI_ENODATA;
 
@@ -190,15 +252,24 @@ static int provider_getinfo(uint32_t version, const char *node, const char *serv
 
 static struct fi_provider provider = {
 	.version = FI_VERSION(VICQP_VERSION_MAJOR, VICQP_VERSION_MINOR),
-	.fi_version = FI_VERSION(FI_MAJOR_VERSION, FI_MINOR_VERSION),
 	.name = PROVIDER_NAME,
 	.getinfo = provider_getinfo,
 	.fabric = fabric_open,
 };
 
+/* libfabric lists it as FI_VICQP_NAME, which is read where VICQP_NAME is not set. */
+static void define_parameter(const char *name, const char *meaning, const char *fallback)
+{
+	fi_param_define(&provider, name + strlen("VICQP_"), FI_PARAM_STRING,
+			"%s (default: %s). %s overrides it.", meaning,
+			*fallback ? fallback : "none", name);
+}
+
 EXPORT struct fi_provider *fi_prov_ini(void);
 
 struct fi_provider *fi_prov_ini(void)
 {
+	provider.fi_version = min_u32(fi_version(), NEWEST_VERSION);
+	settings_describe(define_parameter);
 	return &provider;
 }

@@ -32,12 +32,24 @@ struct fi_info *mpi_hints(void)
 	return hints;
 }
 
-void node_create(struct node *node, enum fi_cq_format format)
+struct fi_info *hints_for(uint64_t caps)
 {
-	struct fi_cq_attr cq_attr = { .size = CQ_SIZE, .format = format };
-	struct fi_av_attr av_attr = { .type = FI_AV_MAP };
 	struct fi_info *hints = mpi_hints();
 
+	hints->caps = caps;
+	hints->domain_attr->threading = FI_THREAD_SAFE;
+	hints->domain_attr->mr_mode = FI_MR_PROV_KEY;
+	return hints;
+}
+
+void node_create(struct node *node, struct fi_info *hints, enum fi_cq_format format)
+{
+	struct fi_cq_attr cq_attr = { .size = CQ_SIZE,
+				      .format = format,
+				      .wait_obj = FI_WAIT_UNSPEC };
+	struct fi_av_attr av_attr = { .type = FI_AV_MAP };
+
+	node->counter_count = 0;
 	REQUIRE(0, fi_getinfo(API_VERSION, NULL, NULL, 0, hints, &node->info));
 	fi_freeinfo(hints);
 	REQUIRE(0, fi_fabric(node->info->fabric_attr, &node->fabric, NULL));
@@ -47,13 +59,24 @@ void node_create(struct node *node, enum fi_cq_format format)
 	REQUIRE(0, fi_endpoint(node->domain, node->info, &node->ep, NULL));
 }
 
-void node_open(struct node *node)
+void node_enable(struct node *node)
 {
-	node_create(node, FI_CQ_FORMAT_TAGGED);
 	REQUIRE(0, fi_ep_bind(node->ep, &node->av->fid, 0));
 	REQUIRE(0,
 		fi_ep_bind(node->ep, &node->cq->fid, FI_SEND | FI_RECV | FI_SELECTIVE_COMPLETION));
 	REQUIRE(0, fi_enable(node->ep));
+}
+
+void node_open(struct node *node)
+{
+	node_create(node, mpi_hints(), FI_CQ_FORMAT_TAGGED);
+	node_enable(node);
+}
+
+void node_open_for(struct node *node, uint64_t caps)
+{
+	node_create(node, hints_for(caps), FI_CQ_FORMAT_TAGGED);
+	node_enable(node);
 }
 
 void node_close(struct node *node)
@@ -61,6 +84,8 @@ void node_close(struct node *node)
 	if (!node->info)
 		return;
 	REQUIRE(0, fi_close(&node->ep->fid));
+	for (size_t i = 0; i < node->counter_count; i++)
+		REQUIRE(0, fi_close(&node->counters[i]->fid));
 	REQUIRE(0, fi_close(&node->cq->fid));
 	REQUIRE(0, fi_close(&node->av->fid));
 	REQUIRE(0, fi_close(&node->domain->fid));
@@ -91,4 +116,31 @@ struct fi_cq_err_entry cq_next(struct fid_cq *cq)
 		result = fi_cq_readerr(cq, &entry, 0);
 	require(result, 1, "reading a completion");
 	return entry;
+}
+
+/* One empty answer may be the provider's short cut. */
+bool cq_is_empty(struct fid_cq *cq)
+{
+	struct fi_cq_tagged_entry entry;
+	int answers = 0;
+
+	while (answers < 2 && fi_cq_read(cq, &entry, 1) == -FI_EAGAIN)
+		answers++;
+	return answers == 2;
+}
+
+struct fid_cntr *node_count(struct node *node, struct fid *object, uint64_t flags)
+{
+	struct fi_cntr_attr attr = { .wait_obj = FI_WAIT_UNSPEC };
+	struct fid_cntr **counter = &node->counters[node->counter_count++];
+
+	REQUIRE(0, fi_cntr_open(node->domain, &attr, counter, NULL));
+	REQUIRE(0, object->ops->bind(object, &(*counter)->fid, flags));
+	return *counter;
+}
+
+void fill_pattern(char *bytes, size_t size)
+{
+	for (size_t i = 0; i < size; i++)
+		bytes[i] = (char)(i % 251 + 1);
 }

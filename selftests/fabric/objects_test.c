@@ -3,6 +3,7 @@
 #include "kselftest_harness.h"
 #include "node.h"
 
+#include <poll.h>
 #include <rdma/fi_atomic.h>
 #include <rdma/fi_rma.h>
 
@@ -37,7 +38,7 @@ TEST(open_mpi_gets_one_offer_with_all_that_it_needs)
 	EXPECT_EQ(FI_THREAD_DOMAIN, info->domain_attr->threading);
 	EXPECT_EQ(8, info->domain_attr->cq_data_size);
 	EXPECT_EQ(8192, info->tx_attr->inject_size);
-	EXPECT_EQ(1, info->ep_attr->mem_tag_format >> 63);
+	EXPECT_EQ(1, info->ep_attr->mem_tag_format >> 62);
 	EXPECT_GT(info->ep_attr->max_msg_size, UINT32_MAX);
 	fi_freeinfo(info);
 
@@ -47,43 +48,100 @@ TEST(open_mpi_gets_one_offer_with_all_that_it_needs)
 
 TEST(hints_for_what_does_not_work_are_refused)
 {
-	EXPECT_REFUSED(caps, FI_MSG);
-	EXPECT_REFUSED(caps, FI_TAGGED | FI_RMA);
-	EXPECT_REFUSED(caps, FI_TAGGED | FI_ATOMIC);
-	EXPECT_REFUSED(caps, FI_TAGGED | FI_SOURCE);
+	EXPECT_REFUSED(caps, FI_TAGGED | FI_TRIGGER);
+	EXPECT_REFUSED(caps, FI_RMA | FI_FENCE);
+	EXPECT_REFUSED(caps, FI_COLLECTIVE);
+	EXPECT_REFUSED(caps, FI_MSG | FI_SOURCE | FI_SOURCE_ERR);
 	EXPECT_REFUSED(caps, FI_TAGGED | FI_HMEM);
 	EXPECT_REFUSED(addr_format, FI_SOCKADDR_IN);
 	EXPECT_REFUSED(ep_attr->type, FI_EP_DGRAM);
 	EXPECT_REFUSED(ep_attr->type, FI_EP_MSG);
 	EXPECT_REFUSED(ep_attr->tx_ctx_cnt, 2);
-	EXPECT_REFUSED(tx_attr->inject_size, 8193);
-	EXPECT_REFUSED(tx_attr->iov_limit, 2);
-	EXPECT_REFUSED(tx_attr->op_flags, FI_DELIVERY_COMPLETE);
-	EXPECT_REFUSED(rx_attr->op_flags, FI_MULTI_RECV);
+	EXPECT_REFUSED(tx_attr->inject_size, 65537);
+	EXPECT_REFUSED(tx_attr->iov_limit, 17);
+	EXPECT_REFUSED(tx_attr->rma_iov_limit, 2);
+	EXPECT_REFUSED(tx_attr->msg_order, FI_ORDER_SAW);
+	EXPECT_REFUSED(tx_attr->op_flags, FI_COMMIT_COMPLETE);
+	EXPECT_REFUSED(domain_attr->mr_mode, FI_MR_BASIC);
 	EXPECT_REFUSED(rx_attr->comp_order, FI_ORDER_STRICT);
 	EXPECT_REFUSED(domain_attr->cq_data_size, 9);
 	EXPECT_REFUSED(domain_attr->data_progress, FI_PROGRESS_AUTO);
 }
 
+/* MPICH chooses what to use from this. */
+TEST(with_no_wishes_everything_is_listed)
+{
+	const uint64_t caps = FI_MSG | FI_TAGGED | FI_RMA | FI_ATOMIC | FI_MULTI_RECV |
+			      FI_DIRECTED_RECV | FI_SOURCE;
+	struct fi_info *all, *info;
+
+	ASSERT_EQ(0, fi_getinfo(fi_version(), NULL, NULL, 0, NULL, &all));
+	for (info = all; info && strcmp(info->fabric_attr->prov_name, "vicqp") != 0;)
+		info = info->next;
+	ASSERT_NE(NULL, info);
+	EXPECT_EQ(caps, info->caps & caps);
+	EXPECT_EQ(FI_MR_PROV_KEY, info->domain_attr->mr_mode);
+	EXPECT_EQ(FI_AV_TABLE, info->domain_attr->av_type);
+	fi_freeinfo(all);
+}
+
+TEST(libfabric_lists_the_settings_under_names_that_work)
+{
+	struct fi_param *parameters;
+	struct fid_ep *endpoint;
+	struct node node;
+	int count, found = 0;
+
+	ASSERT_EQ(0, fi_getparams(&parameters, &count));
+	for (int i = 0; i < count; i++)
+		found += strcmp(parameters[i].name, "FI_VICQP_TIMEOUT") == 0;
+	fi_freeparams(parameters);
+	EXPECT_EQ(1, found);
+
+	node_open(&node);
+	setenv("FI_VICQP_TIMEOUT", "soon", 1);
+	EXPECT_EQ(-FI_EINVAL, fi_endpoint(node.domain, node.info, &endpoint, NULL));
+	setenv("VICQP_TIMEOUT", "1min", 1);
+	ASSERT_EQ(0, fi_endpoint(node.domain, node.info, &endpoint, NULL));
+	EXPECT_EQ(0, fi_close(&endpoint->fid));
+	node_close(&node);
+}
+
+TEST(an_event_queue_gives_back_what_is_written)
+{
+	struct fi_eq_attr attr = { .flags = FI_WRITE, .wait_obj = FI_WAIT_FD };
+	struct pollfd ready = { .events = POLLIN };
+	struct fid_eq *events;
+	struct node node;
+	uint32_t event;
+	char text[8];
+
+	node_open(&node);
+	ASSERT_EQ(0, fi_eq_open(node.fabric, &attr, &events, NULL));
+	ASSERT_EQ(0, fi_control(&events->fid, FI_GETWAIT, &ready.fd));
+	ASSERT_EQ(6, fi_eq_write(events, FI_NOTIFY, "hello", 6, 0));
+	EXPECT_EQ(-FI_ETOOSMALL, fi_eq_read(events, &event, text, 5, 0));
+	EXPECT_EQ(6, fi_eq_read(events, &event, text, sizeof(text), FI_PEEK));
+	EXPECT_EQ(1, poll(&ready, 1, 0));
+	EXPECT_EQ(6, fi_eq_sread(events, &event, text, sizeof(text), -1, 0));
+	EXPECT_STREQ("hello", text);
+	EXPECT_EQ(0, poll(&ready, 1, 0));
+	EXPECT_EQ(-FI_EAGAIN, fi_eq_sread(events, &event, text, sizeof(text), 1, 0));
+	EXPECT_EQ(0, fi_close(&events->fid));
+	node_close(&node);
+}
+
 TEST(unsupported_operations_say_so)
 {
 	struct fi_cq_attr waitable = { .wait_obj = FI_WAIT_FD };
-	struct fi_cntr_attr counter_attr = { 0 };
-	struct fi_cq_tagged_entry entry;
-	struct fid_cntr *counter;
-	struct fid_mr *region;
 	struct fid_cq *cq;
 	struct node node;
 	size_t count;
 
 	node_open(&node);
-	EXPECT_EQ(-FI_ENOSYS, fi_send(node.ep, NULL, 0, NULL, 0, NULL));
 	EXPECT_EQ(-FI_ENOSYS, fi_read(node.ep, NULL, 0, NULL, 0, 0, 0, NULL));
 	EXPECT_EQ(-FI_ENOSYS, fi_compare_atomicvalid(node.ep, FI_UINT64, FI_CSWAP, &count));
-	EXPECT_EQ(-FI_ENOSYS, fi_mr_reg(node.domain, &count, 8, FI_SEND, 0, 0, 0, &region, NULL));
-	EXPECT_EQ(-FI_ENOSYS, fi_cntr_open(node.domain, &counter_attr, &counter, NULL));
 	EXPECT_EQ(-FI_ENOSYS, fi_cq_open(node.domain, &waitable, &cq, NULL));
-	EXPECT_EQ(-FI_ENOSYS, fi_cq_sread(node.cq, &entry, 1, NULL, 0));
 	EXPECT_EQ(-FI_ENOSYS, fi_shutdown(node.ep, 0));
 	node_close(&node);
 }
@@ -92,7 +150,7 @@ TEST(an_endpoint_works_only_once_bound_and_enabled)
 {
 	struct node node;
 
-	node_create(&node, FI_CQ_FORMAT_TAGGED);
+	node_create(&node, mpi_hints(), FI_CQ_FORMAT_TAGGED);
 	EXPECT_EQ(-FI_EOPBADSTATE, fi_tinject(node.ep, NULL, 0, 0, 0));
 	EXPECT_EQ(-FI_ENOCQ, fi_enable(node.ep));
 	ASSERT_EQ(0, fi_ep_bind(node.ep, &node.cq->fid, FI_SEND | FI_RECV));
@@ -121,7 +179,7 @@ TEST(an_object_in_use_cannot_be_closed)
 	node_close(&node);
 }
 
-TEST(addresses_are_numbered_in_order_and_can_be_removed)
+TEST(addresses_are_numbered_in_order_and_a_removed_number_is_reused)
 {
 	char names[3][FI_NAME_MAX] = { "", "not an address", "" }, found[FI_NAME_MAX];
 	fi_addr_t addresses[3];
@@ -147,6 +205,8 @@ TEST(addresses_are_numbered_in_order_and_can_be_removed)
 	EXPECT_EQ(-FI_EINVAL, fi_trecv(node.ep, NULL, 0, NULL, 1, 0, 0, NULL));
 	EXPECT_EQ(-FI_EINVAL, fi_tsend(node.ep, NULL, 0, NULL, 1000, 0, NULL));
 	EXPECT_EQ(0, fi_tinject(node.ep, NULL, 0, 2, 0));
+	EXPECT_EQ(0, node_insert(&node, node.ep));
+	EXPECT_EQ(3, node_insert(&node, node.ep));
 	node_close(&node);
 }
 
@@ -159,7 +219,7 @@ TEST(two_endpoints_share_a_vector_and_a_queue_for_each_direction)
 	struct node node;
 	int numbers[2];
 
-	node_create(&node, FI_CQ_FORMAT_CONTEXT);
+	node_create(&node, mpi_hints(), FI_CQ_FORMAT_CONTEXT);
 	endpoints[0] = node.ep;
 	ASSERT_EQ(0, fi_endpoint(node.domain, node.info, &endpoints[1], NULL));
 	ASSERT_EQ(0, fi_cq_open(node.domain, &attr, &received, NULL));

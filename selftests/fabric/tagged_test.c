@@ -4,7 +4,7 @@
 #include "node.h"
 
 #define LARGE (1 << 20)
-#define TAG 0xfedcba9876543210
+#define TAG 0x7edcba9876543210
 #define DATA 0x8899aabbccddeeff
 
 static char out[LARGE], in[LARGE];
@@ -21,8 +21,7 @@ FIXTURE(pair)
 
 FIXTURE_SETUP(pair)
 {
-	for (size_t i = 0; i < LARGE; i++)
-		out[i] = (char)(i % 251 + 1);
+	fill_pattern(out, sizeof(out));
 	node_open(&self->sender);
 	node_open(&self->receiver);
 	self->to = node_insert(&self->sender, self->receiver.ep);
@@ -80,17 +79,6 @@ static struct fi_cq_err_entry peek_until_found(FIXTURE_DATA(pair) * pair, void *
 	return entry;
 }
 
-/* One empty answer may be the provider's short cut. */
-static bool is_empty(struct fid_cq *cq)
-{
-	struct fi_cq_tagged_entry entry;
-	int answers = 0;
-
-	while (answers < 2 && fi_cq_read(cq, &entry, 1) == -FI_EAGAIN)
-		answers++;
-	return answers == 2;
-}
-
 TEST_F(pair, completions_carry_context_size_tag_and_data)
 {
 	for (size_t size = 1; size <= LARGE; size *= 32) {
@@ -121,7 +109,7 @@ TEST_F(pair, inject_frees_the_buffer_at_once_and_has_no_completion)
 {
 	const size_t size = self->sender.info->tx_attr->inject_size;
 
-	EXPECT_EQ(-FI_EMSGSIZE, fi_tinject(self->sender.ep, out, size + 1, self->to, TAG));
+	EXPECT_EQ(-FI_EMSGSIZE, fi_tinject(self->sender.ep, out, 65537, self->to, TAG));
 	memcpy(in, out, size);
 	ASSERT_EQ(0, fi_tinject(self->sender.ep, in, size, self->to, TAG));
 	memset(in, 0, size);
@@ -129,7 +117,7 @@ TEST_F(pair, inject_frees_the_buffer_at_once_and_has_no_completion)
 	ASSERT_EQ(0, receive_with_flags(self, self->from, LARGE, in, FI_COMPLETION));
 	EXPECT_EQ(FI_TAGGED | FI_RECV, cq_next(self->receiver.cq).flags);
 	EXPECT_EQ(0, memcmp(in, out, size));
-	EXPECT_TRUE(is_empty(self->sender.cq));
+	EXPECT_TRUE(cq_is_empty(self->sender.cq));
 }
 
 TEST_F(pair, the_inject_flag_keeps_the_completion)
@@ -141,17 +129,74 @@ TEST_F(pair, the_inject_flag_keeps_the_completion)
 
 TEST_F(pair, flags_that_do_not_work_are_refused)
 {
-	EXPECT_EQ(-FI_EBADFLAGS, send_with_flags(self, 1, out, FI_DELIVERY_COMPLETE));
-	EXPECT_EQ(-FI_EBADFLAGS, receive_with_flags(self, self->from, 1, in, FI_PEEK | FI_DISCARD));
-	EXPECT_EQ(-FI_EINVAL,
-		  fi_tsendv(self->sender.ep, (struct iovec[2]){ 0 }, NULL, 2, self->to, TAG, out));
+	EXPECT_EQ(-FI_EBADFLAGS, send_with_flags(self, 1, out, FI_COMMIT_COMPLETE));
+	EXPECT_EQ(-FI_EBADFLAGS, send_with_flags(self, 1, out, FI_FENCE));
+	EXPECT_EQ(-FI_EBADFLAGS, receive_with_flags(self, self->from, 1, in, FI_DISCARD));
+	EXPECT_EQ(-FI_EBADFLAGS, receive_with_flags(self, self->from, 1, in, FI_MULTI_RECV));
+	EXPECT_EQ(-FI_EINVAL, fi_tsendv(self->sender.ep, (struct iovec[17]){ 0 }, NULL, 17,
+					self->to, TAG, out));
+}
+
+TEST_F(pair, a_discarded_message_is_gone_and_its_send_completes)
+{
+	for (size_t size = 8; size <= LARGE; size *= LARGE / 8) {
+		ASSERT_EQ(0, send_with_flags(self, size, out, FI_COMPLETION));
+		EXPECT_EQ(size, peek_until_found(self, in, FI_DISCARD).len);
+		EXPECT_EQ(0, cq_next(self->sender.cq).err);
+
+		ASSERT_EQ(0, send_with_flags(self, size, out, FI_COMPLETION));
+		ASSERT_EQ(0, peek_until_found(self, contexts, FI_CLAIM).err);
+		ASSERT_EQ(0, receive_with_flags(self, 0, LARGE, contexts,
+						FI_CLAIM | FI_DISCARD | FI_COMPLETION));
+		EXPECT_EQ(0, cq_next(self->receiver.cq).err);
+		EXPECT_EQ(0, cq_next(self->sender.cq).err);
+	}
+	ASSERT_EQ(0, receive_with_flags(self, self->from, 0, in, FI_PEEK | FI_COMPLETION));
+	EXPECT_EQ(FI_ENOMSG, cq_next(self->receiver.cq).err);
+	EXPECT_EQ(0, in[0]);
+}
+
+TEST_F(pair, a_list_of_buffers_is_gathered_and_scattered)
+{
+	const struct iovec from[] = { { out + 100, 3 }, { NULL, 0 }, { out + 103, LARGE / 2 } };
+	const struct iovec to[] = { { in, 1000 }, { in + 2000, LARGE - 2000 } };
+	const size_t rest = LARGE / 2 + 3 - 1000;
+
+	ASSERT_EQ(0, fi_trecvv(self->receiver.ep, to, NULL, 2, self->from, TAG, 0, in));
+	ASSERT_EQ(0, fi_tsendv(self->sender.ep, from, NULL, 3, self->to, TAG, out));
+	EXPECT_EQ(1000 + rest, cq_next(self->receiver.cq).len);
+	EXPECT_EQ((void *)out, cq_next(self->sender.cq).op_context);
+	EXPECT_EQ(0, memcmp(in, out + 100, 1000));
+	EXPECT_EQ(0, memcmp(in + 2000, out + 1100, rest));
+	EXPECT_EQ(0, in[1000] | in[2000 + rest]);
+}
+
+/* The receiver is not polled, so its background thread alone can have placed the bytes. */
+TEST_F(pair, delivery_complete_means_that_the_bytes_are_in_place)
+{
+	for (size_t size = 1; size <= LARGE; size *= 32) {
+		ASSERT_EQ(0, receive_with_flags(self, self->from, LARGE, in, 0));
+		ASSERT_EQ(0,
+			  send_with_flags(self, size, out, FI_DELIVERY_COMPLETE | FI_COMPLETION));
+		ASSERT_EQ(0, cq_next(self->sender.cq).err);
+		EXPECT_EQ(0, memcmp(in, out, size));
+	}
+}
+
+TEST_F(pair, delivery_complete_needs_no_receive_but_a_live_peer)
+{
+	ASSERT_EQ(0, send_with_flags(self, 8, out, FI_DELIVERY_COMPLETE | FI_COMPLETION));
+	EXPECT_EQ(0, cq_next(self->sender.cq).err);
+	node_close(&self->receiver);
+	ASSERT_EQ(0, send_with_flags(self, 8, out, FI_TRANSMIT_COMPLETE | FI_COMPLETION));
+	EXPECT_EQ(FI_ECONNRESET, cq_next(self->sender.cq).err);
 }
 
 TEST_F(pair, match_complete_waits_for_the_receive)
 {
 	ASSERT_EQ(0, send_with_flags(self, 8, out, FI_MATCH_COMPLETE | FI_COMPLETION));
 	ASSERT_EQ(0, peek_until_found(self, in, 0).err);
-	EXPECT_TRUE(is_empty(self->sender.cq));
+	EXPECT_TRUE(cq_is_empty(self->sender.cq));
 	ASSERT_EQ(0, receive_with_flags(self, self->from, 8, in, 0));
 	EXPECT_EQ((void *)out, cq_next(self->sender.cq).op_context);
 }
@@ -250,8 +295,8 @@ TEST_F(pair, selective_completion_reports_only_what_was_asked)
 	}
 	EXPECT_EQ((void *)(in + 2), cq_next(self->receiver.cq).op_context);
 	EXPECT_EQ((void *)(out + 2), cq_next(self->sender.cq).op_context);
-	EXPECT_TRUE(is_empty(self->receiver.cq));
-	EXPECT_TRUE(is_empty(self->sender.cq));
+	EXPECT_TRUE(cq_is_empty(self->receiver.cq));
+	EXPECT_TRUE(cq_is_empty(self->sender.cq));
 }
 
 TEST_F(pair, a_queue_outgrows_its_size_and_keeps_its_order)

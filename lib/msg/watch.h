@@ -1,0 +1,17 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* For a layer that waits on conditions of its own. All are called under the port's lock. */
+#ifndef VICQP_MSG_WATCH_H
+#define VICQP_MSG_WATCH_H
+
+#include "msg/port.h"
+
+/* Changes whenever something has happened that ends a sleep in port_wait(). */
+uint32_t port_events(const struct port *port);
+void port_raise_event(struct port *port);
+
+/* Whether a send that has succeeded was held until the peer had all its bytes. */
+bool port_send_was_acknowledged(const struct port *port, const struct envelope *envelope);
+/* Whether @peer, which may since have failed, has acknowledged all our eager messages. */
+bool port_has_delivered(const struct port *port, uint32_t peer);
+
+#endif
