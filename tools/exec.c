@@ -34,9 +34,6 @@ static const struct choice choices[] = {
 	{ "OMPI_MCA_mtl", "ofi" },
 	{ "OMPI_MCA_opal_common_ofi_provider_include", "vicqp" },
 	{ "OMPI_MCA_mtl_ofi_provider_include", "vicqp" },
-	/* Windows use shared memory on one host, and pt2pt's messages between hosts. */
-	{ "OMPI_MCA_osc", "sm,rdma,pt2pt" },
-	{ "OMPI_MCA_btl", "self,vader" },
 	/* MPICH would otherwise ignore FI_PROVIDER, and use a transport of its own. */
 	{ "MPIR_CVAR_CH4_NETMOD", "ofi" },
 };
@@ -78,14 +75,49 @@ static int set_variable(const char *variable, const char *value)
 	return -ENOMEM;
 }
 
-static int impose(const struct choice *choice)
+/* @value is @choice's components, or another way to say the same. */
+static int impose_as(const struct choice *choice, const char *value)
 {
 	const char *setting = getenv(choice->variable);
 
 	if (setting && conflicts(setting, choice->components))
 		report(NO_RANK, "overriding %s=%s with %s, which vicqp needs; drop that setting",
-		       choice->variable, setting, choice->components);
-	return set_variable(choice->variable, choice->components);
+		       choice->variable, setting, value);
+	return set_variable(choice->variable, value);
+}
+
+static int impose(const struct choice *choice)
+{
+	return impose_as(choice, choice->components);
+}
+
+/*
+ * Between hosts, Open MPI 5 has one way to make a window: osc/rdma over btl/ofi. Version 4 gets
+ * osc/pt2pt unless the user asks otherwise, as its osc/rdma hangs on dynamic windows. A process
+ * that has opened btl/ofi sleeps for a second at exit, so it is left out if known to be unused.
+ */
+static int choose_windows(void)
+{
+	static const struct choice osc = { "OMPI_MCA_osc", "sm,rdma,pt2pt" };
+	static const struct choice btl = { "OMPI_MCA_btl", "self,vader,sm,ofi" };
+	const char *asked = getenv(osc.variable);
+	bool wants_rdma =
+		asked && lists_word(asked, "rdma", strlen("rdma")) && !conflicts(asked, "sm,rdma");
+	bool is_version_4 = getenv("OMPI_MCA_orte_launch");
+	/* Version 5 refuses a list that has pt2pt in it. */
+	int error = impose_as(&osc, wants_rdma ? "sm,rdma" : "^ucx");
+
+	if (error)
+		return error;
+	if (is_version_4 && !wants_rdma) {
+		/* Before it settles on pt2pt, it would announce that no btl spans the hosts. */
+		error = set_variable("OMPI_MCA_bml_r2_show_unreach_errors", "0");
+		return error ? error : impose_as(&btl, "self,vader");
+	}
+	/* The second puts pt2pt first in a version 4 that another launcher has started. */
+	error = set_variable(wants_rdma ? "OMPI_MCA_osc_rdma_btls" : "OMPI_MCA_osc_rdma_mtls",
+			     "ofi");
+	return error ? error : impose_as(&btl, "self,vader,ofi");
 }
 
 /*
@@ -168,9 +200,8 @@ static int exec_run(int argc, char **argv)
 		error = preload_mpiio();
 	for (size_t i = 0; i < ARRAY_SIZE(choices) && !error; i++)
 		error = impose(&choices[i]);
-	/* Before a window settles on pt2pt, Open MPI would announce that no btl spans the hosts. */
 	if (!error)
-		error = set_variable("OMPI_MCA_bml_r2_show_unreach_errors", "0");
+		error = choose_windows();
 	if (error)
 		return EXIT_SETUP_FAILED;
 

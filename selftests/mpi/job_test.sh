@@ -2,16 +2,17 @@
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 # Runs an unmodified MPI program on two hosts through "vicqp exec", and checks its results.
 #
-# usage: hosts 2 job_test.sh PROGRAM ENGINES[-lossy][-crowded]
-#        PROGRAM  semantics, threads, netpipe, hpcc, lammps or mpi4py
+# usage: hosts 2 job_test.sh PROGRAM ENGINES[-lossy][-crowded] [MPI]
+#        PROGRAM  semantics, threads, windows, rdma_windows, netpipe, hpcc, lammps or mpi4py
 #        ENGINES  kmod, socket, or mixed: the module on node1 and sockets on node2
 #        lossy    5% of the UDP frames are lost; others are duplicated or reordered (needs netem)
 #        crowded  two ranks on each host
+#        MPI      openmpi or mpich, as "make check-mpis" installs them, for the first three programs
 set -u
 # shellcheck source=selftests/tap.sh
 . "${0%/*}/../tap.sh"
 
-program=$1 setting=$2
+program=$1 setting=$2 mpi=${3:-debian}
 per_host=1
 [[ $setting != *-crowded* ]] || per_host=2
 ranks=$((2 * per_host))
@@ -24,6 +25,12 @@ esac
 
 # Ranks may outnumber the cores, which Open MPI cannot see from inside one host.
 MPIRUN=(mpirun --mca mpi_yield_when_idle 1)
+programs=$VICQP_BUILD/selftests/mpi
+if [[ $mpi != debian ]]; then
+	programs=$VICQP_BUILD/mpis/$mpi
+	MPIRUN[0]=$(readlink -f "$programs/prefix")/bin/mpiexec
+fi
+[[ $mpi != mpich ]] || MPIRUN=("${MPIRUN[0]}" -hosts "node1:$per_host,node2:$per_host")
 export NSTAT_HISTORY=$scratch/nstat
 
 over_vicqp() {
@@ -33,8 +40,9 @@ over_vicqp() {
 		# The module must be chosen without being asked for.
 		forced=()
 		[[ ${engine[$node]} == kmod ]] || forced=(VICQP_ENGINE="${engine[$node]}")
-		words+=(: -H "$node:$per_host" -n "$per_host" env VICQP_VERBOSE=1 "${forced[@]}"
-			"$VICQP_BUILD/bin/vicqp" exec "$@")
+		words+=(:)
+		[[ $mpi == mpich ]] || words+=(-H "$node:$per_host")
+		words+=(-n "$per_host" env VICQP_VERBOSE=1 "${forced[@]}" "$VICQP_BUILD/bin/vicqp" exec "$@")
 	done
 	nstat --nooutput
 	capture "${MPIRUN[@]}" "${words[@]:1}"
@@ -46,7 +54,7 @@ over_tcp() {
 }
 
 own_program_passes() {
-	over_vicqp "$VICQP_BUILD/selftests/mpi/$1_test" && grep -q '^all cases passed$' output
+	over_vicqp "$programs/$1_test" "${@:2}" && grep -q '^all cases passed$' output
 }
 
 semantics_passes() {
@@ -55,6 +63,33 @@ semantics_passes() {
 
 threads_passes() {
 	own_program_passes threads
+}
+
+# The program's first case puts 2 MiB and gets them back, and then waits for the file "counted".
+window_bytes_are_counted() {
+	until "$VICQP_BUILD/bin/vicqp" stat --json --interval 0 | jq -e \
+		'.queue_pairs | any([.sent_bytes, .received_bytes] | min >= 2097152)' >/dev/null; do
+		[[ ! -e ended ]] || return
+		sleep 0.1
+	done
+	touch counted
+}
+
+windows_passes() {
+	local remote=() status=0
+
+	[[ $mpi == debian ]] || remote=(--remote)
+	window_bytes_are_counted &
+	COUNTED=$scratch/counted own_program_passes windows "${remote[@]}" "$@" || status=1
+	touch ended
+	wait $! && return "$status"
+}
+
+# Open MPI 4 on the provider's remote memory. It has no dynamic windows there.
+rdma_windows_passes() {
+	MPIRUN+=(--mca osc rdma)
+	windows_passes --remote counted fence post_and_start lock_and_flush accumulate \
+		accumulate_in_order one_swap_wins fetch_and_add_in_threads target_outside_mpi
 }
 
 # NetPIPE stops early once a message has taken a second, as it may on a loaded machine.
@@ -141,4 +176,5 @@ check "$program gives the right results" "${program}_passes"
 check "node1 ran on ${engine[node1]} and node2 on ${engine[node2]}" engines_were_announced
 check 'the messages did not go over TCP' traffic_was_not_tcp
 [[ $setting != *-lossy* ]] || check 'frames were lost' frames_were_dropped
+[[ $program != *windows ]] || check "vicqp's counters showed the window's bytes" test -e counted
 finish
