@@ -1,8 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 # shellcheck shell=bash
-# For the suites that run bench/msg on two hosts, beside five other transports of Open MPI.
+# For the suites that run a program on two hosts, beside the other transports of its MPI.
 # A setup is named by its cable (see bench/cable) and MTU, as in gro9000. In "api", our figure
-# comes through the library's own calls.
+# comes through the library's own calls. "openmpi" and "mpich" use those MPIs, and not Debian's.
 
 # shellcheck disable=SC2034 # for bench/run
 SUITE_PEERS='btl ucx net rxm rxd'
@@ -19,14 +19,35 @@ pair_cases() {
 	done
 }
 
-suite_measure() {
-	local contender=$1 setup=$2 names=("${@:3}") engine=socket program=msg
+# pair_setups SETUP...: prints them, or under "make bench-mpis", one for each of its MPIs instead.
+pair_setups() {
+	if [[ ${OTHER_MPIS:-} ]]; then
+		# shellcheck disable=SC2086 # it is a list
+		printf '%s1500\n' $OTHER_MPIS
+	else
+		printf '%s\n' "$@"
+	fi
+}
 
+# pair_measure PROGRAM OPTIONS CONTENDER SETUP NAME...
+pair_measure() {
+	local program=bench/$1 options=$2 contender=$3 setup=$4 names=("${@:5}") engine=socket mpi=debian
+
+	[[ ! ${setup%%[0-9]*} =~ ^(openmpi|mpich)$ ]] || mpi=${setup%%[0-9]*} program=mpis/$mpi/$1
+	if [[ $mpi/$contender == mpich/btl ]]; then
+		printf '%s -\n' "${names[@]}"
+		return
+	fi
 	# Forcing the engine that is the default there keeps a figure from landing in the wrong row.
 	[[ ${names[0]} == native/* ]] || engine=kmod
-	[[ $contender/$setup != vicqp/api* ]] || program=msg-api
-	VICQP_ENGINE=$engine MTU=${setup##*[a-z]} timeout -k 2 $((30 + 20 * ${#names[@]})) \
+	[[ $contender/$setup != vicqp/api* ]] || program+=-api
+	# shellcheck disable=SC2086 # $options is a list
+	MPI=$mpi VICQP_ENGINE=$engine MTU=${setup##*[a-z]} timeout -k 2 $((30 + 20 * ${#names[@]})) \
 		selftests/cluster/hosts 2 bench/cable "${setup%%[0-9]*}" bench/launch "$contender" \
-		"$VICQP_BUILD/bench/$program" -t "${CASE_SECONDS:-0.3}" "${names[@]##*/}" |
+		"$VICQP_BUILD/$program" $options "${names[@]##*/}" |
 		awk -v prefix="${names[0]%/*}/" '{ print | "cat >&2" } NF == 3 && $1 ~ /^[a-z]+:/ { print prefix $1, $2 }'
+}
+
+suite_measure() {
+	pair_measure msg "-t ${CASE_SECONDS:-0.3}" "$@"
 }
