@@ -13,6 +13,8 @@
 /* The sieve and the stage together stay in a core's cache. */
 #define CHUNK (UINT64_C(256) << 10)
 #define LONGEST_CALL (UINT64_C(1) << 30)
+#define WARM_CHUNK (UINT64_C(512) << 10)
+#define CACHE_LINE 64
 #define END_OF_FILE 1
 
 int access_bytes(int fd, bool write, void *buffer, uint64_t size, int64_t offset, uint64_t *count)
@@ -57,6 +59,25 @@ struct step {
 	uint64_t moved;
 };
 
+/*
+ * A local file system copies a write's bytes under the file's lock. Fetching them into the cache
+ * first, while another process has the lock, shortens each turn.
+ */
+static int write_warm(int fd, char *bytes, uint64_t size, int64_t offset, uint64_t *count)
+{
+	int error = 0;
+
+	for (uint64_t done = 0, some; done < size && !error; done += some) {
+		const uint64_t at = (uint64_t)offset + done;
+
+		some = min_u64(size - done, WARM_CHUNK - at % WARM_CHUNK);
+		for (uint64_t i = 0; i < some; i += CACHE_LINE)
+			__builtin_prefetch(bytes + done + i, 0, 2);
+		error = access_bytes(fd, true, bytes + done, some, (int64_t)at, count);
+	}
+	return error;
+}
+
 static int move_pieces(void *context, const struct vicqp_run *run)
 {
 	struct step *step = context;
@@ -64,9 +85,13 @@ static int move_pieces(void *context, const struct vicqp_run *run)
 
 	for (uint64_t i = 0; i < run->count; i++) {
 		const uint64_t before = step->moved;
+		const int64_t offset = run->offset + (int64_t)i * run->stride;
+		char *bytes = step->data + before;
 		int error =
-			access_bytes(access->fd, access->write, step->data + before, run->length,
-				     run->offset + (int64_t)i * run->stride, &step->moved);
+			step->footprint->is_contended ?
+				write_warm(access->fd, bytes, run->length, offset, &step->moved) :
+				access_bytes(access->fd, access->write, bytes, run->length, offset,
+					     &step->moved);
 
 		if (error || step->moved - before < run->length)
 			return error ? error : END_OF_FILE;
@@ -120,7 +145,9 @@ static struct step plan_step(const struct footprint *footprint, uint64_t first)
 	if (!wants_sieve(footprint))
 		return step;
 	start = footprint_locate(footprint, first);
-	step.size = footprint_position(footprint, start.offset + (int64_t)CHUNK) - first;
+	/* With the same bounds in every process, one's lock does not reach into the next chunk. */
+	step.size =
+		footprint_position(footprint, (start.offset | (int64_t)(CHUNK - 1)) + 1) - first;
 	last = footprint_locate(footprint, first + step.size - 1);
 	step.start = start.offset;
 	step.end = last.offset + 1;

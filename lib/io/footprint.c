@@ -132,8 +132,8 @@ int footprint_init(struct footprint *footprint, const struct access *access)
 		footprint->pieces = 1;
 	view_grain(&access->view, &bytes, &pieces);
 	footprint->is_fine =
-		bytes / SIEVE_STEP < pieces ||
-		(footprint->pieces > 2 && access->size / SIEVE_STEP < footprint->pieces);
+		bytes / WRITE_STEP < pieces ||
+		(footprint->pieces > 2 && access->size / WRITE_STEP < footprint->pieces);
 	return 0;
 }
 

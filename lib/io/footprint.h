@@ -7,12 +7,14 @@
 #include "io/layout.h"
 
 /* Pieces that lie closer than this, start to start, are cheaper to sieve than to move singly. */
-#define SIEVE_STEP 4096
+#define READ_STEP (UINT64_C(16) << 10)
+#define WRITE_STEP (UINT64_C(32) << 10)
 
 static inline bool sieve_pays(bool write, uint64_t span, uint64_t pieces)
 {
 	/* A write's locks and its read cost as much as a few pieces. */
-	return pieces > (write ? 4 : 1) && span / SIEVE_STEP < pieces;
+	return write ? pieces > 4 && span / WRITE_STEP < pieces :
+		       pieces > 1 && span / READ_STEP < pieces;
 }
 
 /* Of an empty access, all but @access is zero. */
@@ -26,6 +28,7 @@ struct footprint {
 	uint64_t pieces;
 	bool overlaps; /* only a read may; then footprint_position() means nothing */
 	bool is_fine; /* it, or its view as a whole, has pieces small enough to sieve */
+	bool is_contended; /* other processes of this host are writing the file too */
 	char *flat; /* the data, if that is contiguous in memory */
 };
 

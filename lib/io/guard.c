@@ -85,13 +85,19 @@ void guard_end_lease(struct guard *guard)
 		give(guard, LEASE_BYTE, LEASE_BYTE + 1);
 }
 
+bool guard_allows_sieving(const struct guard *guard)
+{
+	struct flock lease = range_of(F_WRLCK, LEASE_BYTE, LEASE_BYTE + 1);
+
+	return guard->readable && guard->sieve_writes && !guard->leased &&
+	       !control(guard, F_OFD_GETLK, &lease) && lease.l_type == F_UNLCK;
+}
+
 static bool announce_sieving(const struct guard *guard)
 {
 	struct flock mark = range_of(F_RDLCK, SIEVING_BYTE, SIEVING_BYTE + 1);
-	struct flock lease = range_of(F_WRLCK, LEASE_BYTE, LEASE_BYTE + 1);
 
-	return guard->sieve_writes && !guard->leased && !control(guard, F_OFD_SETLK, &mark) &&
-	       !control(guard, F_OFD_GETLK, &lease) && lease.l_type == F_UNLCK;
+	return !control(guard, F_OFD_SETLK, &mark) && guard_allows_sieving(guard);
 }
 
 static int lock_range(struct guard *guard, int64_t start, int64_t end, bool exclusive,

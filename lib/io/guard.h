@@ -42,6 +42,8 @@ struct permit {
 void guard_init(struct guard *guard, int fd);
 /* No write may be in progress. */
 void guard_end_lease(struct guard *guard);
+/* As things stand. Only a permit makes it safe. */
+bool guard_allows_sieving(const struct guard *guard);
 
 /* These surround a write to [@start, @end). A NULL @guard permits all. */
 struct permit guard_admit(struct guard *guard, int64_t start, int64_t end, enum intent intent);

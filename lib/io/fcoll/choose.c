@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <vicqp/coll.h>
 
 #include "base/report.h"
@@ -12,14 +13,18 @@
 #define COMPONENTS (BUILTINS + VICQP_FCOLL_MOST)
 
 /* From these sizes on, a system call for each piece costs less than sending it to another rank. */
-#define LARGE_TO_WRITE (UINT64_C(16) << 10)
-#define LARGE_TO_READ (UINT64_C(2) << 10)
+#define LARGE_PIECE (UINT64_C(256) << 10)
+#define LARGE_TO_READ_LOCALLY (UINT64_C(4) << 10)
+/* Below this, handling a piece once more costs more than its bytes do. */
+#define TINY_PIECE 1024
 /* So many pieces, from all ranks together, are moved before an exchange would have begun. */
 #define FEW_PIECES 16
 /* Reading so many times the wanted bytes from the page cache still beats an exchange. */
 #define MOST_SIEVED 8
-/* A file system that prefers larger blocks is taken to be remote. */
-#define LARGEST_LOCAL_BLOCK (UINT64_C(128) << 10)
+/* So does rewriting a stretch there so many times, if it is long enough to pay for the locks. */
+#define MOST_TURNS 2
+#define MOST_TINY_TURNS 4
+#define LEAST_REWRITTEN (INT64_C(1) << 20)
 
 static int accept_file(void *job, struct text *why)
 {
@@ -120,20 +125,69 @@ int choice_make(const struct fcoll *fcoll, const struct vicqp_fcoll_file *file,
 const char *reason_to_go_alone(const struct fcoll *fcoll, const struct footprint *footprint)
 {
 	const struct access *access = footprint->access;
-	const uint64_t stripe = fcoll->file.stripe_size;
-	const bool is_local = stripe <= LARGEST_LOCAL_BLOCK;
-	const uint64_t large = access->write ? LARGE_TO_WRITE : LARGE_TO_READ;
+	const bool reads_locally = !access->write && fcoll->config.is_local;
+	const uint64_t large = reads_locally ? LARGE_TO_READ_LOCALLY : LARGE_PIECE;
 
 	if (fcoll->size == 1)
 		return "there is only one rank";
 	if (footprint->pieces <= (uint64_t)(FEW_PIECES / fcoll->size))
 		return "the pieces are few";
-	if (access->size / footprint->pieces >= (is_local ? large : stripe))
+	if (access->size / footprint->pieces >= max_u64(large, fcoll->file.stripe_size))
 		return "the pieces are large";
-	if (!access->write && is_local && fcoll->guard.sieve_reads && footprint->pieces > 1 &&
+	if (reads_locally && fcoll->guard.sieve_reads && footprint->pieces > 1 &&
 	    (uint64_t)(footprint->end - footprint->start) / MOST_SIEVED <= access->size)
 		return "the pieces lie close enough for each rank to sieve";
 	return NULL;
+}
+
+/*
+ * New pages are cheapest in an aggregator's aligned writes. Old ones, in a page cache that all
+ * ranks share, are rewritten faster than they could be sent.
+ */
+static bool may_overwrite_in_turn(const struct fcoll *fcoll, const struct footprint *footprint)
+{
+	const int64_t span = footprint->end - footprint->start;
+	struct stat status;
+
+	return fcoll->config.is_local && footprint->access->write && span >= LEAST_REWRITTEN &&
+	       !fstat(fcoll->file.fd, &status) && status.st_size >= footprint->end &&
+	       status.st_blocks >= span / S_BLKSIZE &&
+	       (!footprint->is_fine || guard_allows_sieving(&fcoll->guard));
+}
+
+struct summary summarise(const struct fcoll *fcoll, const struct footprint *footprint, bool is_done)
+{
+	const uint64_t size = footprint->access->size;
+	struct summary summary = { footprint->start, footprint->end, size, 0, 0 };
+
+	if (is_done || !size)
+		return (struct summary){ .traits = fcoll->guard.leased ? IS_COARSE : 0 };
+	summary.traits = footprint->is_fine ? IS_FINE : IS_COARSE;
+	if (size / footprint->pieces < TINY_PIECE)
+		summary.traits |= IS_TINY;
+	if (!may_overwrite_in_turn(fcoll, footprint))
+		summary.traits |= NEEDS_ONE_WRITER;
+	return summary;
+}
+
+uint32_t traits_of_all(const struct fcoll *fcoll)
+{
+	uint32_t traits = 0;
+
+	for (int rank = 0; rank < fcoll->size; rank++)
+		traits |= fcoll->summaries[rank].traits;
+	return traits;
+}
+
+/* How many of the @count @ranges hold a byte of the call's range, on average. */
+static double depth_of(const struct fcoll *fcoll, const struct domain *ranges, int count)
+{
+	const struct domain all = domain_of_all(fcoll);
+	double total = 0;
+
+	for (int i = 0; i < count; i++)
+		total += (double)(ranges[i].end - ranges[i].start);
+	return total / (double)(all.end - all.start);
 }
 
 static int by_start(const void *left, const void *right)
@@ -166,20 +220,31 @@ enum builtin choose_for_call(struct fcoll *fcoll, bool may_go_alone, const char 
 {
 	const uint64_t stripe = fcoll->file.stripe_size;
 	const struct groups *groups = &fcoll->groups;
+	const uint32_t traits = traits_of_all(fcoll);
+	/* A writer of coarse pieces holds a lease, which would keep the others from sieving. */
+	const bool may_take_turns = may_go_alone && !(traits & NEEDS_ONE_WRITER) &&
+				    !((traits & IS_FINE) && (traits & IS_COARSE));
+	struct domain *ranges = fcoll->sorted;
 
 	for (int rank = 0; rank < fcoll->size; rank++)
-		fcoll->sorted[rank] = (struct domain){ fcoll->summaries[rank].start,
-						       fcoll->summaries[rank].end, rank };
-	if (may_go_alone && are_apart(fcoll->sorted, fcoll->size, stripe)) {
-		*reason = "the ranks' ranges are apart";
+		ranges[rank] = (struct domain){ fcoll->summaries[rank].start,
+						fcoll->summaries[rank].end, rank };
+	*reason = "the ranks' ranges are apart";
+	if (may_go_alone && are_apart(ranges, fcoll->size, stripe))
 		return INDIVIDUAL;
-	}
+	*reason = "so few ranks overwrite a local file that they can take turns";
+	if (may_take_turns && depth_of(fcoll, ranges, fcoll->size) <=
+				      (traits & IS_TINY ? MOST_TINY_TURNS : MOST_TURNS))
+		return INDIVIDUAL;
+
 	domains_by_group(fcoll);
-	memcpy(fcoll->sorted, groups->domains, (size_t)groups->count * sizeof(*groups->domains));
-	if (groups->count > 1 && are_apart(fcoll->sorted, groups->count, stripe)) {
-		*reason = "small pieces mingle only within groups of ranks";
+	memcpy(ranges, groups->domains, (size_t)groups->count * sizeof(*ranges));
+	*reason = "small pieces mingle only within groups of ranks";
+	if (groups->count > 1 && are_apart(ranges, groups->count, stripe))
 		return DYNAMIC;
-	}
+	*reason = "so few groups overwrite a local file that they can take turns";
+	if (may_take_turns && depth_of(fcoll, ranges, groups->count) <= MOST_TURNS)
+		return DYNAMIC;
 	*reason = "small pieces of different ranks mingle";
 	return TWO_PHASE;
 }

@@ -79,6 +79,15 @@ static void widen(struct domain *domain, const struct summary *summary)
 		domain->end = summary->end;
 }
 
+struct domain domain_of_all(const struct fcoll *fcoll)
+{
+	struct domain all = { 0, 0, 0 };
+
+	for (int rank = 0; rank < fcoll->size; rank++)
+		widen(&all, &fcoll->summaries[rank]);
+	return all;
+}
+
 void domains_by_group(struct fcoll *fcoll)
 {
 	struct groups *groups = &fcoll->groups;
@@ -93,11 +102,9 @@ void domains_by_cut(struct fcoll *fcoll)
 {
 	const uint64_t stripe = fcoll->file.stripe_size;
 	struct groups *groups = &fcoll->groups;
-	struct domain all = { 0, 0, 0 };
+	const struct domain all = domain_of_all(fcoll);
 	uint64_t start, end, cut;
 
-	for (int rank = 0; rank < fcoll->size; rank++)
-		widen(&all, &fcoll->summaries[rank]);
 	start = (uint64_t)all.start / stripe * stripe;
 	end = (uint64_t)all.end;
 	cut = DIV_ROUND_UP(end - start, (uint64_t)groups->count);

@@ -205,16 +205,15 @@ struct verdict exchange_run(struct fcoll *fcoll, const struct footprint *footpri
 				     .footprint = footprint,
 				     .write = footprint->access->write,
 				     .by_group = by_group,
+				     .is_fine = traits_of_all(fcoll) & IS_FINE,
 				     .window_size = choose_window(fcoll),
 				     .verdict = { 0, INT64_MAX },
 				     .count = footprint->access->size };
 	uint64_t largest = 0;
 	int error;
 
-	for (int rank = 0; rank < fcoll->size; rank++) {
+	for (int rank = 0; rank < fcoll->size; rank++)
 		largest = max_u64(largest, fcoll->summaries[rank].size);
-		exchange.is_fine |= fcoll->summaries[rank].is_fine;
-	}
 	error = workspace_reserve(fcoll, exchange.window_size, largest);
 	if (error)
 		return (struct verdict){ error, 0 };

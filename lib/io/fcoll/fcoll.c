@@ -3,8 +3,11 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/vfs.h>
 #include <sys/stat.h>
 #include <vicqp/coll.h>
+
+#include <linux/magic.h>
 
 #include "io/fcoll/internal.h"
 #include "job/job.h"
@@ -106,6 +109,23 @@ int fcoll_set_view(struct fcoll *fcoll, const struct view *view, int error)
 	return error;
 }
 
+static bool is_local(int fd)
+{
+	static const uint32_t kinds[] = {
+		EXT4_SUPER_MAGIC, XFS_SUPER_MAGIC, BTRFS_SUPER_MAGIC,
+		F2FS_SUPER_MAGIC, TMPFS_MAGIC,	   OVERLAYFS_SUPER_MAGIC
+	};
+	struct statfs system;
+
+	if (fstatfs(fd, &system))
+		return false;
+	for (size_t i = 0; i < ARRAY_SIZE(kinds); i++) {
+		if ((uint32_t)system.f_type == kinds[i])
+			return true;
+	}
+	return false;
+}
+
 static int prepare(struct fcoll *fcoll, struct vicqp_comm *comm, int fd)
 {
 	struct stat status;
@@ -120,6 +140,7 @@ static int prepare(struct fcoll *fcoll, struct vicqp_comm *comm, int fd)
 	if (fstat(fd, &status))
 		return -errno;
 	fcoll->config.block_size = max_u64((uint64_t)status.st_blksize, 1);
+	fcoll->config.is_local = fcoll->rank == 0 && is_local(fd);
 	fcoll->summaries = calloc((size_t)comm->size, sizeof(*fcoll->summaries));
 	fcoll->sorted = calloc((size_t)comm->size, sizeof(*fcoll->sorted));
 	return fcoll->summaries && fcoll->sorted ? 0 : -ENOMEM;

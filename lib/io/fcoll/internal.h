@@ -21,6 +21,7 @@ struct config {
 	struct hints hints;
 	char forced[WORD_SIZE];
 	uint64_t block_size; /* of the file system */
+	bool is_local; /* the file is in one page cache, which every rank uses */
 };
 
 /* The file's component. */
@@ -31,13 +32,20 @@ struct choice {
 	bool was_named;
 };
 
+enum trait {
+	IS_FINE = 1 << 0,
+	IS_COARSE = 1 << 1,
+	IS_TINY = 1 << 2,
+	NEEDS_ONE_WRITER = 1 << 3, /* for each stretch of the file */
+};
+
 /* What each rank tells all others of its share of a call. One that is done has no @size. */
 struct summary {
 	int64_t start;
 	int64_t end;
 	uint64_t size;
 	int32_t error;
-	uint32_t is_fine;
+	uint32_t traits;
 };
 
 /* The part of the file, [@start, @end), that an aggregator serves in one call. */
@@ -87,13 +95,18 @@ int choice_make(const struct fcoll *fcoll, const struct vicqp_fcoll_file *file,
 void choice_release(const struct choice *choice);
 /* Why this rank should do its share by itself, without first hearing from others; or NULL. */
 const char *reason_to_go_alone(const struct fcoll *fcoll, const struct footprint *footprint);
+struct summary summarise(const struct fcoll *fcoll, const struct footprint *footprint,
+			 bool is_done);
+uint32_t traits_of_all(const struct fcoll *fcoll);
 /* The best way to do what the summaries tell of. */
 enum builtin choose_for_call(struct fcoll *fcoll, bool may_go_alone, const char **reason);
 
 /* domains.c */
 int groups_make(struct vicqp_comm *comm, uint64_t wanted, struct groups *groups);
 void groups_free(struct groups *groups);
-/* Both go by the summaries. Each group gets its own ranks' range, or an equal cut of all. */
+/* The range that the summaries span. */
+struct domain domain_of_all(const struct fcoll *fcoll);
+/* These go by the summaries too. Each group gets its own ranks' range, or an equal cut of all. */
 void domains_by_group(struct fcoll *fcoll);
 void domains_by_cut(struct fcoll *fcoll);
 

@@ -43,14 +43,12 @@ static int go_alone(struct share *share)
 /* Tells all ranks what is left of this one's share. Returns any error, or whether some is left. */
 static int share_summaries(struct share *share, bool is_done, int error)
 {
-	const struct footprint *footprint = &share->footprint;
 	struct fcoll *fcoll = share->fcoll;
 	struct summary own = { .error = error };
 	bool is_left = false;
 
-	if (!is_done && !error)
-		own = (struct summary){ footprint->start, footprint->end, footprint->access->size,
-					0, footprint->is_fine };
+	if (!error)
+		own = summarise(fcoll, &share->footprint, is_done);
 	error = vicqp_allgather(fcoll->file.comm, &own, fcoll->summaries, sizeof(own));
 	for (int rank = 0; rank < fcoll->size && !error; rank++) {
 		error = fcoll->summaries[rank].error;
@@ -195,6 +193,7 @@ int fcoll_run(struct fcoll *fcoll, const struct access *access, int error,
 	outcome->count = 0;
 	if (!error)
 		error = footprint_init(&share.footprint, access);
+	share.footprint.is_contended = access->write && fcoll->config.is_local && fcoll->size > 1;
 	error = dispatch(&share, error);
 	fcoll->latest = outcome->component;
 	return error;
