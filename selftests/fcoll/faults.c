@@ -5,7 +5,10 @@
 #include <fcntl.h>
 #include <stdarg.h>
 #include <sys/syscall.h>
+#include <sys/vfs.h>
 #include <unistd.h>
+
+#include <linux/magic.h>
 
 struct faults faults;
 
@@ -51,6 +54,15 @@ ssize_t pwrite(int fd, const void *bytes, size_t size, off_t offset)
 		faults.highest_written = offset + moved;
 	faults.bytes_written += moved;
 	return moved;
+}
+
+int fstatfs(int fd, struct statfs *system)
+{
+	const int result = (int)syscall(SYS_fstatfs, fd, system);
+
+	if (faults.is_remote)
+		system->f_type = NFS_SUPER_MAGIC;
+	return result;
 }
 
 int fcntl(int fd, int command, ...)

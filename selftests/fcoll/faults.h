@@ -8,6 +8,7 @@
 /* This process's. */
 extern struct faults {
 	bool stutter; /* transfers are cut short, or interrupted */
+	bool is_remote; /* the file system claims to be NFS */
 	bool no_locks; /* they give ENOSYS */
 	int64_t bad_offset; /* if not 0, this byte gives EIO */
 	void (*after_read)(void);

@@ -165,6 +165,7 @@ static void use_files(void)
 		memset(model, OLD, model_size);
 		file_fill(model_size);
 		faults.stutter = draw_chance(0.3);
+		faults.is_remote = draw_chance(0.3);
 		faults.no_locks = draw_chance(0.15);
 		file = open_with_random_hints();
 		for (int j = 0; j < CALLS; j++)
@@ -174,7 +175,7 @@ static void use_files(void)
 	}
 }
 
-SEEDED_TEST(collective_calls_equal_a_serial_model, 16)
+SEEDED_TEST(collective_calls_equal_a_serial_model, 40)
 {
 	CHECK(job_run((int)draw_between(1, MOST_RANKS), use_files));
 }

@@ -65,7 +65,7 @@ FILE_TEST(each_call_goes_by_what_it_touches, 4)
 	struct vicqp_file_status status;
 	struct vicqp_file *file;
 
-	expect_with(NULL, comb_in_turn(100000, ranks, 5), "individual", "large");
+	expect_with(NULL, comb_in_turn(300000, ranks, 2), "individual", "large");
 	expect_with(NULL, (struct comb){ rank * MIB, 40, 80, 1000 }, "individual", "apart");
 	expect_with(NULL, (struct comb){ rank % 2 * MIB + rank / 2 * 40, 40, 80, 1000 }, "dynamic",
 		    "within groups");
@@ -74,6 +74,43 @@ FILE_TEST(each_call_goes_by_what_it_touches, 4)
 	vicqp_file_read_all(file, 0, (char[40]){ 0 }, 40, NULL, &status);
 	expect(status, "individual", "few");
 	expect(comb_read(file, small_pieces()), "individual", "sieve");
+	file_close(file);
+}
+
+static void expect_overwrite(struct comb comb, const char *component, const char *reason)
+{
+	struct vicqp_file *file;
+
+	file_fill(2 * MIB);
+	file = file_open(NULL);
+	expect(comb_write(file, comb), component, reason);
+	comb_check(comb, comb.count * comb.length);
+	file_close(file);
+}
+
+FILE_TEST(writers_take_turns_only_on_old_local_pages_with_locks, 4)
+{
+	const struct comb tiny = comb_in_turn(40, ranks, 10000);
+
+	expect_overwrite(tiny, "individual", "few ranks");
+	expect_overwrite(comb_in_turn(2000, ranks, 200), "dynamic", "few groups");
+	expect_with(NULL, tiny, "two_phase", "mingle");
+	faults.no_locks = rank == 3;
+	expect_overwrite(tiny, "two_phase", "mingle");
+	faults.no_locks = false;
+	faults.is_remote = true;
+	expect_overwrite(tiny, "two_phase", "mingle");
+}
+
+FILE_TEST(a_remote_file_is_read_once, 4)
+{
+	struct vicqp_file *file;
+
+	faults.is_remote = true;
+	file_fill(0);
+	file = file_open(NULL);
+	expect(comb_write(file, small_pieces()), "two_phase", "mingle");
+	expect(comb_read(file, small_pieces()), "two_phase", "mingle");
 	file_close(file);
 }
 
@@ -88,7 +125,7 @@ FILE_TEST(hints_steer_the_choice, 3)
 	expect_with(HINTS({ "romio_cb_write", "disable" }), small_pieces(), "individual",
 		    "disables");
 	expect_with(HINTS({ "romio_cb_read", "disable" }), small_pieces(), "two_phase", "mingle");
-	expect_with(HINTS({ "romio_cb_write", "enable" }), comb_in_turn(100000, ranks, 2),
+	expect_with(HINTS({ "romio_cb_write", "enable" }), comb_in_turn(300000, ranks, 2),
 		    "two_phase", "mingle");
 }
 

@@ -182,7 +182,9 @@ SEEDED_TEST(the_best_willing_component_is_opened, 1000)
 	static const char *const names[] = { "ash", "birch", "cedar", "elm", "fir", "oak" };
 	const unsigned int count = (unsigned int)draw_between(1, ARRAY_SIZE(names));
 	const char *forced = draw_chance(0.5) ? DRAW_FROM(names) : "";
+	const char *preferred = draw_chance(0.5) ? DRAW_FROM(names) : "";
 	const struct component *pointers[ARRAY_SIZE(names)];
+	int merits[ARRAY_SIZE(names)];
 	struct component all[ARRAY_SIZE(names)];
 	int expected = -EINVAL, opened = 0;
 	struct text why;
@@ -191,20 +193,22 @@ SEEDED_TEST(the_best_willing_component_is_opened, 1000)
 		all[i] = (struct component){ names[i], (int)draw_below(4) - 1,
 					     draw_chance(0.5) ? accept_job : decline_job };
 		pointers[i] = &all[i];
+		merits[i] = preferred == names[i] ? 99 : all[i].priority;
 		if (*forced && forced != names[i])
 			continue;
 		if (all[i].open == decline_job)
 			expected = expected < 0 ? -EBUSY : expected;
-		else if (expected < 0 || all[i].priority > all[expected].priority)
+		else if (expected < 0 || merits[i] > merits[expected])
 			expected = (int)i;
 	}
 	text_init(&why);
-	CHECK_THAT(component_select(pointers, count, forced, "", &opened, &why), ==, expected);
+	CHECK_THAT(component_select(pointers, count, forced, preferred, &opened, &why), ==,
+		   expected);
 	CHECK_THAT(opened, ==, expected >= 0);
 	/* It names all that were passed over, or all the choices if the forced one is none. */
 	for (int i = 0; i < (int)count; i++) {
-		bool is_ahead = expected < 0 || all[i].priority > all[expected].priority ||
-				(all[i].priority == all[expected].priority && i < expected);
+		bool is_ahead = expected < 0 || merits[i] > merits[expected] ||
+				(merits[i] == merits[expected] && i < expected);
 
 		CHECK_THAT(!!strstr(why.bytes, names[i]), ==,
 			   expected == -EINVAL || (is_ahead && (!*forced || forced == names[i])));

@@ -3,6 +3,8 @@
 
 #include <string.h>
 
+#define LONGEST_STENCIL 256
+
 void cover_clear(uint64_t *bits, uint64_t low, uint64_t high)
 {
 	memset(bits + low / 64, 0, (high / 64 - low / 64 + 2) * sizeof(*bits));
@@ -21,13 +23,33 @@ static inline void mark_piece(uint64_t *bits, uint64_t start, uint64_t length)
 		memset(bits + 1, 0xff, (words - 1) * sizeof(*bits));
 }
 
+/* 64 pieces advance by whole words, so one stencil of them serves for each of @times repeats. */
+static void mark_by_stencil(uint64_t *bits, const struct vicqp_run *run, uint64_t times)
+{
+	const uint64_t stride = (uint64_t)run->stride, shift = (uint64_t)run->offset % 64;
+	const uint64_t words = DIV_ROUND_UP(shift + 63 * stride + run->length, 64);
+	uint64_t stencil[LONGEST_STENCIL + 1];
+
+	memset(stencil, 0, words * sizeof(*stencil));
+	for (uint64_t i = 0; i < 64; i++)
+		mark_piece(stencil, shift + i * stride, run->length);
+	for (bits += run->offset / 64; times; times--, bits += stride) {
+		for (uint64_t i = 0; i < words; i++)
+			bits[i] |= stencil[i];
+	}
+}
+
 int cover_mark(void *bits, const struct vicqp_run *run)
 {
 	const uint64_t length = run->length, stride = (uint64_t)run->stride;
-	uint64_t start = (uint64_t)run->offset;
+	uint64_t done = 0;
 
-	for (uint64_t left = run->count; left; left--, start += stride)
-		mark_piece(bits, start, length);
+	if (run->count >= 128 && stride <= LONGEST_STENCIL) {
+		mark_by_stencil(bits, run, run->count / 64);
+		done = run->count / 64 * 64;
+	}
+	for (; done < run->count; done++)
+		mark_piece(bits, (uint64_t)run->offset + done * stride, length);
 	return 0;
 }
 
