@@ -65,7 +65,7 @@ FILE_TEST(each_call_goes_by_what_it_touches, 4)
 	struct vicqp_file_status status;
 	struct vicqp_file *file;
 
-	expect_with(NULL, comb_in_turn(300000, ranks, 2), "individual", "large");
+	expect_with(NULL, comb_in_turn(300000, ranks, 5), "individual", "large");
 	expect_with(NULL, (struct comb){ rank * MIB, 40, 80, 1000 }, "individual", "apart");
 	expect_with(NULL, (struct comb){ rank % 2 * MIB + rank / 2 * 40, 40, 80, 1000 }, "dynamic",
 		    "within groups");
