@@ -49,5 +49,8 @@ int fault_share(struct fault *fault, struct vicqp_comm *comm)
 	fault_note(fault, error, "cannot reach the other ranks");
 	if (error || (mine && mine == worst))
 		report(rank, "%s: %s", fault->outcome, fault->cause);
+	/* The first rank to exit would have the launcher kill the one that explains. */
+	if (!error && worst)
+		vicqp_barrier(comm);
 	return error ?: -(int)(uint16_t)worst;
 }

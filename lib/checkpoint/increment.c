@@ -12,6 +12,7 @@
 
 /* The few are this many times fewer than the changed ones. */
 #define GENTLE_SHARE 4
+#define LONGEST_RUN (16 << 20)
 
 struct loan {
 	bool is_there; /* on every shelf */
@@ -33,7 +34,8 @@ static void flush(struct pen *pen)
 {
 	const struct increment *increment = pen->increment;
 
-	for (uint32_t i = 0; i < increment->shelf_count; i++)
+	/* The partner first, whose disk then works beside ours. */
+	for (uint32_t i = increment->shelf_count; i--;)
 		shelf_write(&increment->shelves[i], increment->version, pen->end - pen->run_size,
 			    pen->run, pen->run_size);
 	pen->run_size = 0;
@@ -41,8 +43,10 @@ static void flush(struct pen *pen)
 
 static void append(struct pen *pen, const uint8_t *bytes, size_t size)
 {
-	if (pen->run_size &&
-	    (pen->run + pen->run_size != bytes || pen->run_size + size > CHUNK_SIZE))
+	/* What cannot bypass the page cache goes there while it is still in the processor's. */
+	const size_t longest = (uintptr_t)pen->run % DIRECT_ALIGNMENT ? CHUNK_SIZE : LONGEST_RUN;
+
+	if (pen->run_size && (pen->run + pen->run_size != bytes || pen->run_size + size > longest))
 		flush(pen);
 	if (!pen->run_size)
 		pen->run = bytes;
@@ -52,6 +56,10 @@ static void append(struct pen *pen, const uint8_t *bytes, size_t size)
 
 static void append_block(struct pen *pen, struct block *block, const uint8_t *bytes)
 {
+	if (block->size == BLOCK_BYTES && pen->end % DIRECT_ALIGNMENT) {
+		flush(pen);
+		pen->end += -pen->end % DIRECT_ALIGNMENT;
+	}
 	block->source = 0;
 	block->offset = pen->end;
 	append(pen, bytes, block->size);
@@ -200,7 +208,7 @@ static void write_piece(struct pen *pen, uint8_t *encoding)
 	index_encode(index, encoding);
 	append(pen, encoding, index_encoded_size(index));
 	flush(pen);
-	for (uint32_t i = 0; i < increment->shelf_count; i++)
+	for (uint32_t i = increment->shelf_count; i--;)
 		shelf_ask(&increment->shelves[i], ORDER_SEAL, increment->version);
 }
 

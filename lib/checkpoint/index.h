@@ -24,7 +24,7 @@ struct version {
 /* A piece of the same rank that holds some of the blocks. The first is the index's own. */
 struct source {
 	struct version version;
-	uint64_t size; /* of all the blocks in it */
+	uint64_t size; /* of its part that holds blocks */
 };
 
 enum item_kind {

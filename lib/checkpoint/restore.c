@@ -170,11 +170,13 @@ static int read_newest(struct vicqp_checkpoint *checkpoint, struct attempt *atte
 		error = read_version(attempt, &checkpoint->writer.contents);
 	}
 	courier_stop(&store->courier, store->shelves, store->shelf_count);
-	if (error == -EBADMSG && !store->comm->rank)
-		report(0,
-		       "cannot restart: %s has had checkpoints, but none is whole; run on the hosts that have the rest, or remove the folder to start afresh",
-		       store->site.path);
-	return error;
+	if (error != -EBADMSG)
+		return error;
+	fault_explain(
+		&fault, error,
+		"%s has had checkpoints, but none is whole; run on the hosts that have the rest, or remove the folder to start afresh",
+		store->site.path);
+	return fault_share(&fault, store->comm);
 }
 
 /*

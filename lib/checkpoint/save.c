@@ -9,13 +9,20 @@
 
 #define HUGE_PAGE (UINT64_C(2) << 20)
 
+/* Where in the copy @item goes, if the items before it take @size bytes. */
+static uint64_t place_of(const struct item *item, uint64_t size)
+{
+	return item->size < BLOCK_BYTES ? size : size + -size % DIRECT_ALIGNMENT;
+}
+
 static int make_room(struct writer *writer, const struct items *items)
 {
 	uint64_t size = 0;
 	void *copy;
 
 	for (uint32_t i = 0; i < items->count; i++) {
-		if (__builtin_add_overflow(size, items->list[i].size, &size) || size > PTRDIFF_MAX)
+		size = place_of(&items->list[i], size) + items->list[i].size;
+		if (size > PTRDIFF_MAX / 2)
 			return -ENOMEM;
 	}
 	size = DIV_ROUND_UP(size + 1, HUGE_PAGE) * HUGE_PAGE;
@@ -36,13 +43,16 @@ static int make_room(struct writer *writer, const struct items *items)
 
 static void copy_regions(struct writer *writer, const struct items *items)
 {
-	uint8_t *next = writer->copy;
+	uint64_t at = 0;
 
 	for (uint32_t i = 0; i < items->count; i++) {
-		if (!items->list[i].size)
+		const struct item *item = &items->list[i];
+
+		if (!item->size)
 			continue;
-		writer->contents.bytes[i] = next;
-		next = mempcpy(next, items->list[i].base, items->list[i].size);
+		at = place_of(item, at);
+		writer->contents.bytes[i] = memcpy(writer->copy + at, item->base, item->size);
+		at += item->size;
 	}
 }
 

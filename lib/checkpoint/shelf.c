@@ -11,6 +11,8 @@
 
 /* The disk is set to work after this many bytes, so that the last sync finds little to do. */
 #define FLUSH_SIZE (4 << 20)
+/* A shorter write would leave the disk idle for too much of the time. */
+#define SHORTEST_DIRECT_WRITE (4 << 20)
 
 static int64_t measure_piece(const struct shelf *shelf, struct version version)
 {
@@ -51,13 +53,34 @@ static int create_piece(struct shelf *shelf, struct version version)
 	return shelf->file < 0 ? -errno : 0;
 }
 
+/*
+ * Past the page cache, a long write needs no memory and little of the program's processor.
+ * Returns how much was written so. The ordinary write of the rest meets any real error again.
+ */
+static uint64_t write_directly(const struct shelf *shelf, const struct order *order, void *bytes)
+{
+	uint64_t count = 0;
+
+	if (order->size < SHORTEST_DIRECT_WRITE ||
+	    ((uintptr_t)bytes | order->offset) % DIRECT_ALIGNMENT ||
+	    fcntl(shelf->file, F_SETFL, O_DIRECT))
+		return 0;
+	access_bytes(shelf->file, true, bytes, order->size - order->size % DIRECT_ALIGNMENT,
+		     order->offset, &count);
+	fcntl(shelf->file, F_SETFL, 0);
+	return count;
+}
+
 static int write_piece(struct shelf *shelf, const struct order *order, void *bytes)
 {
-	uint64_t count = 0, end = order->offset + order->size;
 	int error = order->offset ? 0 : create_piece(shelf, order->version);
+	uint64_t done, end = order->offset + order->size;
 
-	if (!error)
-		error = access_bytes(shelf->file, true, bytes, order->size, order->offset, &count);
+	if (error)
+		return error;
+	done = write_directly(shelf, order, bytes);
+	error = access_bytes(shelf->file, true, (uint8_t *)bytes + done, order->size - done,
+			     order->offset + done, &done);
 	if (!error && end - shelf->flushed >= FLUSH_SIZE) {
 		/* A page that is written to again would have to wait for the disk. */
 		end -= end % CHUNK_SIZE;
@@ -168,7 +191,7 @@ static int64_t move_in_chunks(struct shelf *shelf, struct order order, uint8_t *
 	while (done < size) {
 		int64_t count;
 
-		order.size = min_u64(size - done, CHUNK_SIZE);
+		order.size = min_u64(size - done, shelf_is_here(shelf) ? size : CHUNK_SIZE);
 		count = shelf->obey(shelf, &order, bytes + done);
 		if (count < 0)
 			return count;

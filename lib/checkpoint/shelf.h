@@ -5,8 +5,10 @@
 
 #include "checkpoint/folder.h"
 
-/* The most bytes that one order moves. */
+/* The most bytes that one order moves over the network. */
 #define CHUNK_SIZE (1 << 20)
+/* Writes are cheapest if their bytes have this alignment, in memory and in the piece. */
+#define DIRECT_ALIGNMENT 4096
 
 enum order_kind {
 	ORDER_SIZE, /* gives the size of a piece */
