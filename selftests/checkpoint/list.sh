@@ -5,3 +5,5 @@ for name in api damage command; do
 	add "native/checkpoint/$name" "$hosts" 2 \
 		env VICQP_ENGINE=socket "$VICQP_BUILD/selftests/checkpoint/${name}_test"
 done
+add native/checkpoint/examples "$hosts" 2 env VICQP_ENGINE=socket selftests/checkpoint/examples_test.sh
+add native/checkpoint/kill.heat "$hosts" 3 selftests/checkpoint/kill_test.sh heat local 1 socket
