@@ -99,7 +99,7 @@ void contents_free(struct contents *contents)
 	free(contents->numbers);
 }
 
-static bool type_is_predefined(MPI_Datatype type)
+bool type_is_predefined(MPI_Datatype type)
 {
 	int combiner = envelope_of(type).combiner;
 

@@ -18,6 +18,7 @@ struct contents {
 int contents_get(MPI_Datatype type, struct contents *contents);
 void contents_free(struct contents *contents);
 
+bool type_is_predefined(MPI_Datatype type);
 /* Gives a handle that outlives @type, or @type itself if it is predefined. */
 int type_hold(MPI_Datatype type, MPI_Datatype *held);
 void type_release(MPI_Datatype type);

@@ -351,6 +351,12 @@ int datatype_external_layout(MPI_Datatype type, struct vicqp_layout **layout)
 	return decode_layout(type, true, layout);
 }
 
+/* Layouts are kept as attributes. Those of predefined types are found faster here. */
+static struct {
+	MPI_Datatype type;
+	struct vicqp_layout *layout;
+} predefined[16];
+static _Atomic size_t predefined_count;
 static _Atomic int layout_key = MPI_KEYVAL_INVALID;
 
 static int forget_layout(MPI_Datatype type, int key, void *attribute, void *context)
@@ -365,23 +371,38 @@ static bool recall_layout(MPI_Datatype type, const struct vicqp_layout **layout)
 {
 	int found = 0;
 
+	for (size_t i = 0, count = predefined_count; i < count; i++) {
+		if (predefined[i].type == type) {
+			*layout = predefined[i].layout;
+			return true;
+		}
+	}
 	if (type && type != MPI_DATATYPE_NULL && layout_key != MPI_KEYVAL_INVALID)
 		PMPI_Type_get_attr(type, layout_key, layout, &found);
 	return found;
 }
 
-static int learn_layout(MPI_Datatype type, const struct vicqp_layout **layout)
+static int keep_layout(MPI_Datatype type, struct vicqp_layout *layout)
 {
-	struct vicqp_layout *decoded = NULL;
 	int key = layout_key, error = MPI_SUCCESS;
 
+	if (predefined_count < ARRAY_SIZE(predefined) && type_is_predefined(type)) {
+		predefined[predefined_count].type = type;
+		predefined[predefined_count].layout = layout;
+		predefined_count++;
+		return MPI_SUCCESS;
+	}
 	if (key == MPI_KEYVAL_INVALID)
 		error = PMPI_Type_create_keyval(MPI_TYPE_NULL_COPY_FN, forget_layout, &key, NULL);
 	layout_key = key;
-	if (!error)
-		error = decode_layout(type, false, &decoded);
-	if (!error)
-		error = PMPI_Type_set_attr(type, key, decoded);
+	return error ?: PMPI_Type_set_attr(type, key, layout);
+}
+
+static int learn_layout(MPI_Datatype type, const struct vicqp_layout **layout)
+{
+	struct vicqp_layout *decoded = NULL;
+	int error = decode_layout(type, false, &decoded) ?: keep_layout(type, decoded);
+
 	if (error)
 		vicqp_layout_free(&decoded);
 	else
