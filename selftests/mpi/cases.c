@@ -11,6 +11,7 @@
 
 int rank, ranks, partner;
 bool leading;
+char failure_note[64];
 
 static const char *running = "start";
 
@@ -22,7 +23,7 @@ void fail(const char *format, ...)
 	va_start(arguments, format);
 	vsnprintf(text, sizeof(text), format, arguments);
 	va_end(arguments);
-	fprintf(stderr, "rank %d failed in %s: %s\n", rank, running, text);
+	fprintf(stderr, "rank %d failed in %s%s: %s\n", rank, running, failure_note, text);
 	MPI_Abort(WORLD, 1);
 	abort();
 }

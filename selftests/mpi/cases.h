@@ -17,6 +17,8 @@ struct test_case {
 /* Partners are half the job apart, which puts them on different hosts. One of the two leads. */
 extern int rank, ranks, partner;
 extern bool leading;
+/* Follows the name of the case in a failure's message. */
+extern char failure_note[64];
 
 /* Is the whole of main(): runs the cases named on the command line, or all of them. */
 int run_cases(int argc, char **argv, int thread_level, const struct test_case *cases, size_t count);
