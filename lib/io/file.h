@@ -43,7 +43,7 @@ struct vicqp_file {
 
 static inline int file_job_rank(const struct vicqp_file *file)
 {
-	return file->comm->job->world.rank;
+	return file->comm->job->wireup.name;
 }
 
 /* An access of no bytes, under the file's view and mode. */
