@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* vicqp exec: runs an MPI program with an environment that leaves it no network but vicqp. */
 #include <errno.h>
-#include <libgen.h>
-#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -10,15 +8,13 @@
 
 #include "base/report.h"
 #include "tools/command.h"
+#include "tools/libraries.h"
 
 /* As env and the shells have them. */
 #define EXIT_SETUP_FAILED 125
 #define EXIT_CANNOT_RUN 126
 #define EXIT_NOT_FOUND 127
 
-#define PROVIDER_FILE "lib/libfabric/libvicqp-fi.so"
-#define MPIIO_FILE "lib/libvicqp-mpiio.so"
-#define LIBRARY_PATH_SIZE (PATH_MAX + sizeof(PROVIDER_FILE))
 #define SEPARATORS ", \t\r\n"
 
 /* A variable that lists the components that an MPI may use. */
@@ -120,66 +116,11 @@ static int choose_windows(void)
 	return error ? error : impose_as(&btl, "self,vader,ofi");
 }
 
-/*
- * Our libraries lie beside the command, in the build tree as under any prefix. The variable that
- * will name one has no way to quote its @separators.
- */
-static int find_library(const char *file, const char *separators, char path[LIBRARY_PATH_SIZE])
-{
-	char command[PATH_MAX];
-	const char *separator;
-
-	if (!realpath("/proc/self/exe", command)) {
-		report(NO_RANK, "cannot find the vicqp command by /proc/self/exe: %s",
-		       strerror(errno));
-		return -ENOENT;
-	}
-	snprintf(path, LIBRARY_PATH_SIZE, "%s/%s", dirname(dirname(command)), file);
-	if (access(path, R_OK)) {
-		report(NO_RANK, "cannot read %s: %s; install it on this host", path,
-		       strerror(errno));
-		return -ENOENT;
-	}
-	separator = strpbrk(path, separators);
-	if (separator) {
-		report(NO_RANK, "%s cannot be loaded: install vicqp in a path with no %s", path,
-		       *separator == ':' ? "colon" : "space");
-		return -EINVAL;
-	}
-	return 0;
-}
-
-static int point_to_provider(void)
-{
-	char path[LIBRARY_PATH_SIZE];
-	int error = find_library(PROVIDER_FILE, ":", path);
-
-	return error ? error : set_variable("FI_PROVIDER_PATH", dirname(path));
-}
-
-static int preload_mpiio(void)
-{
-	const char *others = getenv("LD_PRELOAD");
-	char path[LIBRARY_PATH_SIZE], *libraries;
-	int error = find_library(MPIIO_FILE, ": ", path);
-
-	if (error)
-		return error;
-	if (!others || !*others)
-		return set_variable("LD_PRELOAD", path);
-	if (asprintf(&libraries, "%s:%s", path, others) < 0) {
-		report(NO_RANK, "cannot set LD_PRELOAD: %s", strerror(ENOMEM));
-		return -ENOMEM;
-	}
-	error = set_variable("LD_PRELOAD", libraries);
-	free(libraries);
-	return error;
-}
-
 static int exec_run(int argc, char **argv)
 {
 	char **program = argv + 1;
 	bool wants_mpiio = false;
+	struct text why;
 	int error;
 
 	for (; *program && !strcmp(*program, "--mpiio"); program++)
@@ -195,9 +136,12 @@ static int exec_run(int argc, char **argv)
 		return EXIT_USAGE;
 	}
 
-	error = point_to_provider();
+	text_init(&why);
+	error = point_to_provider(&why);
 	if (!error && wants_mpiio)
-		error = preload_mpiio();
+		error = preload_mpiio(&why);
+	if (error)
+		report(NO_RANK, "%s", why.bytes);
 	for (size_t i = 0; i < ARRAY_SIZE(choices) && !error; i++)
 		error = impose(&choices[i]);
 	if (!error)

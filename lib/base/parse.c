@@ -2,6 +2,7 @@
 #include "base/parse.h"
 
 #include <errno.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/clock.h"
@@ -109,4 +110,30 @@ int parse_count(const char *text, uint64_t *count)
 int parse_duration(const char *text, uint64_t *nanoseconds)
 {
 	return parse_quantity(text, duration_units, nanoseconds);
+}
+
+/* Moves past a number and the spaces around it. Gives 0 unless it is a port. */
+static uint16_t take_port(const char **text)
+{
+	const char *digits = *text + strspn(*text, SPACES);
+	size_t length = strspn(digits, "0123456789");
+	unsigned long port = length ? strtoul(digits, NULL, 10) : 0;
+
+	*text = digits + length + strspn(digits + length, SPACES);
+	return port <= UINT16_MAX ? (uint16_t)port : 0;
+}
+
+int parse_port_range(const char *text, struct port_range *range)
+{
+	bool is_blank = !text[strspn(text, SPACES)];
+	uint16_t first = take_port(&text), last = first;
+
+	if (*text == '-' || *text == ':') {
+		text++;
+		last = take_port(&text);
+	}
+	if (!is_blank && (*text || !first || last < first))
+		return -EINVAL;
+	*range = (struct port_range){ first, last };
+	return 0;
 }

@@ -10,12 +10,20 @@
 
 #define WORD_SIZE 32
 
+/* Both are 0 for any port. */
+struct port_range {
+	uint16_t first;
+	uint16_t last;
+};
+
 int parse_boolean(const char *text, bool *value);
 /* Bytes. K, M, G and T, alone or followed by B or iB, are powers of 1024. */
 int parse_size(const char *text, uint64_t *bytes);
 int parse_count(const char *text, uint64_t *count);
 /* A bare number is seconds. */
 int parse_duration(const char *text, uint64_t *nanoseconds);
+/* One port, or two with a hyphen or a colon between them, or nothing. */
+int parse_port_range(const char *text, struct port_range *range);
 /* Trimmed, in lower case. */
 int parse_word(const char *text, char word[WORD_SIZE]);
 

@@ -4,6 +4,8 @@
 #include <errno.h>
 #include <string.h>
 
+#include "base/nearest.h"
+
 static int best_untried(const struct component *const *components, unsigned int count,
 			const char *forced, const char *preferred, uint64_t tried)
 {
@@ -38,9 +40,13 @@ int component_select(const struct component *const *components, unsigned int cou
 		tried |= UINT64_C(1) << next;
 	}
 	if (!tried) {
-		text_add(why, "the choices are");
+		struct text names;
+
+		text_init(&names);
 		for (unsigned int i = 0; i < count; i++)
-			text_add(why, "%s %s", i ? "," : "", components[i]->name);
+			text_add(&names, "%s%s", i ? ", " : "", components[i]->name);
+		text_add(why, "the choices are %s", names.bytes);
+		nearest_suggest(why, forced, names.bytes);
 	}
 	return error;
 }

@@ -11,6 +11,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/nearest.h"
 #include "base/clock.h"
 #include "coll/pipeline.h"
 #include "coll/tree.h"
@@ -30,15 +31,18 @@ struct cast {
 int xcast_configure(struct xcast_settings *xcast, const struct settings *settings, int rank)
 {
 	const char *name = settings->xcast_mode[0] ? settings->xcast_mode : mode_names[XCAST_AUTO];
+	struct text hint;
 
 	xcast->is_timed = settings->xcast_timing;
 	for (xcast->mode = 0; xcast->mode < XCAST_MODES; xcast->mode++) {
 		if (!strcmp(name, mode_names[xcast->mode]))
 			return 0;
 	}
+	text_init(&hint);
+	nearest_suggest(&hint, name, "auto linear binomial pipelined");
 	report(rank,
-	       "VICQP_XCAST_MODE=\"%s\" is not understood; it must be auto, linear, binomial or pipelined",
-	       name);
+	       "VICQP_XCAST_MODE=\"%s\" is not understood; it must be auto, linear, binomial or pipelined%s",
+	       name, hint.bytes);
 	return -EINVAL;
 }
 

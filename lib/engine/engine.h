@@ -6,6 +6,7 @@
 #ifndef VICQP_ENGINE_ENGINE_H
 #define VICQP_ENGINE_ENGINE_H
 
+#include "base/settings.h"
 #include "base/text.h"
 #include "engine/ip.h"
 #include "kmod/match.h"
@@ -137,7 +138,7 @@ struct engine {
 	int fault_fd; /* polls with an error */
 };
 
-/* Opens the engine named @forced, or the best one. @why tells of those that declined. */
-int engine_open(const char *forced, struct engine **engine, struct text *why);
+/* Opens the engine that @settings name, or the best one. @why tells of those that declined. */
+int engine_open(const struct settings *settings, struct engine **engine, struct text *why);
 
 #endif

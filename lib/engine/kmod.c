@@ -375,7 +375,7 @@ static int create_queue_pair(struct kmod_engine *self, struct text *why)
 static int kmod_open(void *job, struct text *why)
 {
 	struct kmod_engine *self = calloc(1, sizeof(*self));
-	struct engine **engine = job;
+	struct engine_opening *opening = job;
 	int error;
 
 	if (!self) {
@@ -387,13 +387,14 @@ static int kmod_open(void *job, struct text *why)
 		error = explain_errno(why, "open");
 		goto free_self;
 	}
-	error = udp_init(&self->udp, why);
+	error = udp_init(&self->udp, opening->ports, why);
 	if (error)
 		goto close_device;
 	error = create_queue_pair(self, why);
+	opening->has_other_version = error == -EPROTO;
 	if (error)
 		goto close_socket;
-	*engine = &self->udp.engine;
+	opening->engine = &self->udp.engine;
 	return 0;
 
 close_socket:

@@ -128,7 +128,7 @@ static const struct engine_ops socket_ops = {
 static int socket_open(void *job, struct text *why)
 {
 	struct socket_engine *self = aligned_alloc(_Alignof(struct socket_engine), sizeof(*self));
-	struct engine **engine = job;
+	struct engine_opening *opening = job;
 	int error;
 
 	if (!self) {
@@ -136,7 +136,7 @@ static int socket_open(void *job, struct text *why)
 		return -ENOMEM;
 	}
 	memset(self, 0, sizeof(*self));
-	error = udp_init(&self->udp, why);
+	error = udp_init(&self->udp, opening->ports, why);
 	if (error) {
 		free(self);
 		return error;
@@ -146,7 +146,7 @@ static int socket_open(void *job, struct text *why)
 	self->udp.engine.arrival_fd = self->udp.socket;
 	/* The kernel charges a packet for its whole buffer, which can be twice its payload. */
 	self->udp.engine.capacity = self->udp.receive_buffer / 2;
-	*engine = &self->udp.engine;
+	opening->engine = &self->udp.engine;
 	return 0;
 }
 

@@ -7,12 +7,11 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/hash.h"
 
 #include <linux/errqueue.h>
 #include <linux/sock_diag.h>
 
-/* The kernel grants no more than net.core.rmem_max and wmem_max. */
-#define SOCKET_BUFFER_WANTED (4 << 20)
 #define DISCARD_PORT 9
 #define SOCKET_TYPE (SOCK_DGRAM | SOCK_NONBLOCK | SOCK_CLOEXEC)
 
@@ -130,18 +129,37 @@ void udp_disconnect(int connected, const struct vicqp_path *path)
 	syscall(SYS_connect, connected, &name.any, size);
 }
 
-static int configure(struct udp_engine *udp)
+/* Ranks that start together begin their search at different ports. */
+static int bind_within(const struct udp_engine *udp, struct port_range ports)
 {
+	uint32_t count = ports.last - ports.first + 1U,
+		 start = hash_pair((uint64_t)getpid(), clock_now());
 	union udp_name any = { .v6.sin6_family = (sa_family_t)udp->family };
-	socklen_t size = sizeof(udp->receive_buffer);
 
-	if (set_options(udp->socket, udp->family) || bind(udp->socket, &any.any, sizeof(any)) ||
-	    getsockopt(udp->socket, SOL_SOCKET, SO_RCVBUF, &udp->receive_buffer, &size))
-		return -errno;
-	return read_own_port(udp->socket, &udp->engine.port);
+	_Static_assert(offsetof(union udp_name, v4.sin_port) ==
+			       offsetof(union udp_name, v6.sin6_port),
+		       "one field serves both families");
+	for (uint32_t i = 0; i < count; i++) {
+		any.v6.sin6_port = htons((uint16_t)(ports.first + (start % count + i) % count));
+		if (!bind(udp->socket, &any.any, sizeof(any)))
+			return 0;
+		if (errno != EADDRINUSE && errno != EACCES)
+			break;
+	}
+	return -errno;
 }
 
-int udp_init(struct udp_engine *udp, struct text *why)
+static int configure(struct udp_engine *udp, struct port_range ports)
+{
+	socklen_t size = sizeof(udp->receive_buffer);
+
+	if (set_options(udp->socket, udp->family) ||
+	    getsockopt(udp->socket, SOL_SOCKET, SO_RCVBUF, &udp->receive_buffer, &size))
+		return -errno;
+	return bind_within(udp, ports) ?: read_own_port(udp->socket, &udp->engine.port);
+}
+
+int udp_init(struct udp_engine *udp, struct port_range ports, struct text *why)
 {
 	int error;
 
@@ -151,9 +169,12 @@ int udp_init(struct udp_engine *udp, struct text *why)
 		udp->family = AF_INET;
 		udp->socket = socket(udp->family, SOCKET_TYPE, 0);
 	}
-	error = udp->socket < 0 ? -errno : configure(udp);
+	error = udp->socket < 0 ? -errno : configure(udp, ports);
 	if (error) {
 		text_add(why, "cannot set up a UDP socket: %s", strerror(-error));
+		if (ports.first && (error == -EADDRINUSE || error == -EACCES))
+			text_add(why, "; no port from %u to %u is free, so widen VICQP_PORT_RANGE",
+				 ports.first, ports.last);
 		if (udp->socket >= 0)
 			close(udp->socket);
 		return error;

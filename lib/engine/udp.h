@@ -9,6 +9,9 @@
 #include "engine/engine.h"
 #include "engine/netlink.h"
 
+/* The kernel grants no more than net.core.rmem_max and wmem_max. */
+#define SOCKET_BUFFER_WANTED (4 << 20)
+
 union udp_name {
 	struct sockaddr any;
 	struct sockaddr_in v4;
@@ -38,6 +41,13 @@ struct udp_engine {
 	struct netlink netlink;
 };
 
+/* The job that these components are opened with. */
+struct engine_opening {
+	struct port_range ports;
+	struct engine *engine;
+	bool has_other_version; /* the module is loaded, but is not the library's */
+};
+
 extern const struct component kmod_component, socket_component, verbs_component;
 
 static inline struct udp_engine *to_udp(struct engine *engine)
@@ -45,7 +55,7 @@ static inline struct udp_engine *to_udp(struct engine *engine)
 	return container_of(engine, struct udp_engine, engine);
 }
 
-int udp_init(struct udp_engine *udp, struct text *why);
+int udp_init(struct udp_engine *udp, struct port_range ports, struct text *why);
 void udp_destroy(struct udp_engine *udp);
 /* Returns a second socket on the same port, which takes over the packets of one path. */
 int udp_connect(const struct udp_engine *udp, const struct vicqp_path *path);

@@ -258,11 +258,11 @@ static struct fi_provider provider = {
 };
 
 /* libfabric lists it as FI_VICQP_NAME, which is read where VICQP_NAME is not set. */
-static void define_parameter(const char *name, const char *meaning, const char *fallback)
+static void define_parameter(const struct setting *setting)
 {
-	fi_param_define(&provider, name + strlen("VICQP_"), FI_PARAM_STRING,
-			"%s (default: %s). %s overrides it.", meaning,
-			*fallback ? fallback : "none", name);
+	fi_param_define(&provider, setting->name + strlen("VICQP_"), FI_PARAM_STRING,
+			"%s (default: %s). %s overrides it.", setting->meaning,
+			*setting->fallback ? setting->fallback : "none", setting->name);
 }
 
 EXPORT struct fi_provider *fi_prov_ini(void);
@@ -270,6 +270,9 @@ EXPORT struct fi_provider *fi_prov_ini(void);
 struct fi_provider *fi_prov_ini(void)
 {
 	provider.fi_version = min_u32(fi_version(), NEWEST_VERSION);
-	settings_describe(define_parameter);
+	for (const struct setting *setting = settings_table; setting->name; setting++) {
+		if (setting->is_for_provider)
+			define_parameter(setting);
+	}
 	return &provider;
 }

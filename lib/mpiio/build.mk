@@ -26,7 +26,7 @@ endef
 $(eval $(call uses_mpicc,lib/mpiio))
 
 $(MPIIO_LAYER): $(call objects,lib/mpiio) $(LIBRARY) \
-		$(addprefix $(BUILD)/obj/lib/base/,array.o parse.o report.o settings.o text.o)
+		$(addprefix $(BUILD)/obj/lib/base/,array.o nearest.o parse.o report.o settings.o text.o)
 	$(call link,$(SHARED) $(call rpath,..) $(MPI_LIBS))
 
 # What the layer defines, and the MPI library that it needs, for the preloaded library.

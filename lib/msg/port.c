@@ -69,7 +69,7 @@ static void announce(const struct port *port, const struct text *declined)
 int port_open_engine(const struct settings *settings, int rank, struct engine **engine,
 		     struct text *declined)
 {
-	int error = engine_open(settings->engine, engine, declined);
+	int error = engine_open(settings, engine, declined);
 
 	if (error && settings->engine[0])
 		report(rank, "VICQP_ENGINE=%s cannot be met: %s", settings->engine,
@@ -88,6 +88,7 @@ int port_open(int rank, struct port **result)
 	struct port *port;
 	int error = settings_read(&settings, rank);
 
+	settings_report_slips(rank);
 	gethostname(host_name, sizeof(host_name) - 1);
 	text_init(&declined);
 	if (!error)

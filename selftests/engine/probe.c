@@ -10,10 +10,11 @@ static struct text answer;
 
 struct engine *open_engine(void)
 {
+	struct settings settings;
 	struct engine *engine;
 
 	text_init(&answer);
-	if (engine_open(getenv("VICQP_ENGINE"), &engine, &answer))
+	if (settings_read(&settings, 0) || engine_open(&settings, &engine, &answer))
 		errx(1, "%s", answer.bytes);
 	return engine;
 }

@@ -19,6 +19,7 @@ FIXTURE(pair)
 
 FIXTURE_SETUP(pair)
 {
+	const struct settings settings = { .engine = "verbs" };
 	struct vicqp_interface *list;
 	struct vicqp_path path;
 	uint8_t door[DOOR_SIZE];
@@ -26,8 +27,8 @@ FIXTURE_SETUP(pair)
 	uint32_t count;
 
 	text_init(&why);
-	ASSERT_EQ(0, engine_open("verbs", &self->from, &why)) TH_LOG("%s", why.bytes);
-	ASSERT_EQ(0, engine_open("verbs", &self->to, &why));
+	ASSERT_EQ(0, engine_open(&settings, &self->from, &why)) TH_LOG("%s", why.bytes);
+	ASSERT_EQ(0, engine_open(&settings, &self->to, &why));
 	ASSERT_EQ(0, self->to->ops->interfaces(self->to, &list, &count));
 	path = (struct vicqp_path){ .remote = list->address,
 				    .ifindex = list->ifindex,

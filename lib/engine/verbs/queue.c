@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 
+#define SLOTS (QUEUE_RECEIVE_SLOTS + QUEUE_SEND_SLOTS)
 #define QUEUE_KEY 0x76696371
 #define WANTED_INLINE 256
 #define SENDS_PER_SIGNAL 32
@@ -14,9 +15,19 @@
 _Static_assert(VICQP_MAX_SEGMENTS + SENDS_PER_SIGNAL <= QUEUE_SEND_SLOTS,
 	       "a burst fits beside the sends that no completion will report");
 
+static uint32_t slot_size_of(const struct adapter_port *port)
+{
+	return DIV_ROUND_UP(GRH_SIZE + adapter_port_mtu(port), 64) * 64;
+}
+
+size_t queue_locked_size(const struct adapter_port *port)
+{
+	return (size_t)SLOTS * slot_size_of(port);
+}
+
 static size_t buffer_size(const struct verbs_queue *queue)
 {
-	return (size_t)(QUEUE_RECEIVE_SLOTS + QUEUE_SEND_SLOTS) * queue->slot_size;
+	return (size_t)SLOTS * queue->slot_size;
 }
 
 static struct ibv_sge describe_slot(const struct verbs_queue *queue, uint32_t number, uint32_t size)
@@ -231,7 +242,7 @@ int queue_open(const struct adapter_port *port, struct verbs_queue **result, str
 		return -ENOMEM;
 	}
 	queue->mtu = adapter_port_mtu(port);
-	queue->slot_size = DIV_ROUND_UP(GRH_SIZE + queue->mtu, 64) * 64;
+	queue->slot_size = slot_size_of(port);
 	queue->lid = port->attributes.lid;
 	queue->port_number = port->number;
 	error = build(queue, port->device);

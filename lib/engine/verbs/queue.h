@@ -40,6 +40,8 @@ struct destination {
 	__be32 immediate; /* travels with each packet */
 };
 
+/* How much memory a queue on @port locks. */
+size_t queue_locked_size(const struct adapter_port *port);
 int queue_open(const struct adapter_port *port, struct verbs_queue **result, struct text *why);
 /* Destroys the queue pair, after which its address handles may go. */
 void queue_stop(struct verbs_queue *queue);

@@ -210,14 +210,15 @@ static const struct engine_ops verbs_ops = {
 static int verbs_open(void *job, struct text *why)
 {
 	struct verbs_engine *self = calloc(1, sizeof(*self));
-	struct engine **result = job, *engine;
+	struct engine_opening *opening = job;
+	struct engine *engine;
 	int error;
 
 	if (!self) {
 		text_add(why, "out of memory");
 		return -ENOMEM;
 	}
-	error = udp_init(&self->udp, why);
+	error = udp_init(&self->udp, opening->ports, why);
 	if (error) {
 		free(self);
 		return error;
@@ -234,7 +235,7 @@ static int verbs_open(void *job, struct text *why)
 		return error;
 	}
 	self->next_polled = self->queues;
-	*result = engine;
+	opening->engine = engine;
 	return 0;
 }
 
