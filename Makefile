@@ -2,6 +2,7 @@
 #
 #   make            the library, the provider and the command, into $(BUILD)
 #   make install    ... under $(DESTDIR)$(PREFIX)
+#   make deb        Debian's packages, in $(BUILD)/deb
 #   make packages   installs the Debian packages that those two need
 #   make run        the heat example on four ranks
 #   make check      the tests; TESTS=REGEX selects some
@@ -38,19 +39,20 @@ Q := $(if $(V),,@)
 say = $(if $(V),,@printf '  %-7s %s\n' $1 $2)
 
 BUILD_PACKAGES := gcc libc6-dev pkgconf libmnl-dev libxxhash-dev libjansson-dev libpmix-dev libfabric-dev \
-	libibverbs-dev
+	libibverbs-dev libopenmpi-dev lowdown
 RUN_PACKAGES := $(BUILD_PACKAGES) openmpi-bin
 KERNEL_PACKAGES := gcc-12 libelf1 kmod xz-utils
-CLUSTER_PACKAGES := $(RUN_PACKAGES) $(KERNEL_PACKAGES) libopenmpi-dev qemu-system-x86 \
+CLUSTER_PACKAGES := $(RUN_PACKAGES) $(KERNEL_PACKAGES) qemu-system-x86 \
 	busybox-static cpio iproute2 ethtool
 CHECK_PACKAGES := $(CLUSTER_PACKAGES) netbase nftables netpipe-openmpi hpcc lammps \
-	lammps-examples python3-mpi4py jq
-LINT_PACKAGES := $(BUILD_PACKAGES) $(KERNEL_PACKAGES) libopenmpi-dev clang-format clang-tidy \
+	lammps-examples python3-mpi4py jq g++
+LINT_PACKAGES := $(BUILD_PACKAGES) $(KERNEL_PACKAGES) clang-format clang-tidy \
 	sparse shellcheck perl
+DEB_PACKAGES := $(BUILD_PACKAGES) build-essential debhelper dh-dkms
 BENCH_PACKAGES := $(CLUSTER_PACKAGES) gnuplot-nox iperf3 nftables hpcc lammps lammps-examples
 
 # A folder's build.mk adds its own products, flags and packages.
-include mk/user.mk mk/programs.mk mk/modules.mk mk/lint.mk
+include mk/user.mk mk/programs.mk mk/modules.mk mk/lint.mk mk/install.mk
 include $(wildcard lib/*/build.mk selftests/*/build.mk bench/*/build.mk examples/*/build.mk)
 
 # The goals that install packages build in a second make, which starts once those are there.

@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 # The static checks. "make lint" runs them in a build of its own, where warnings are errors.
 
-FOLDERS := $(wildcard uapi kmod lib tools examples bench selftests scripts .ci)
+FOLDERS := $(wildcard uapi kmod lib tools examples bench selftests scripts dist .ci)
 C_FILES = $(shell find $(FOLDERS) -name '*.[ch]' ! -name '*.mod.c')
 SHELL_FILES = $(shell grep -rlE '^(#!/bin/(ba)?sh|# shellcheck shell=)' $(FOLDERS))
 TIDY_STAMPS := $(C_SOURCES:%.c=$(BUILD)/obj/%.tidy)

@@ -2,7 +2,8 @@
 # The programs that are not installed: examples, tests and benchmarks.
 
 # $(call rpath,PATH): finds libraries at PATH, relative to the program.
-rpath = -Wl,-rpath,'$$ORIGIN/$1'
+rpath = $(if $(filter no,$(RPATHS)),,$(RPATH_FLAG)'$$ORIGIN/$1')
+RPATH_FLAG := -Wl,-rpath,
 
 HEAT := $(BUILD)/bin/vicqp-heat
 EXAMPLES := $(patsubst examples/%/,$(BUILD)/bin/vicqp-%,$(sort $(dir $(wildcard examples/*/*.c))))

@@ -1,10 +1,10 @@
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-# The user side: what is compiled how, the three products, and their installation.
+# The user side: what is compiled how, and the three products.
 
 CFLAGS ?= -O2 -g -flto=auto
 PKG_CONFIG ?= pkg-config
 
-C_SOURCES := $(wildcard kmod/match.c lib/*/*.c lib/*/*/*.c tools/*.c examples/*/*.c \
+C_SOURCES := $(wildcard kmod/match.c lib/*/*.c lib/*/*/*.c tools/*.c tools/*/*.c examples/*/*.c \
 	bench/*.c bench/*/*.c selftests/*/*.c)
 
 # $(call objects,FOLDERS)
@@ -16,6 +16,7 @@ includes = $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $1))
 USES_lib/job := pmix
 USES_lib/fabric := libfabric
 USES_tools := jansson pmix
+USES_tools/doctor := jansson pmix libfabric
 USES_selftests/fabric := libfabric
 USES_selftests/mpi := ompi-c
 USES_bench := ompi-c
@@ -63,7 +64,7 @@ LIBRARY := $(BUILD)/lib/libvicqp.so
 PROVIDER := $(BUILD)/lib/libfabric/libvicqp-fi.so
 COMMAND := $(BUILD)/bin/vicqp
 
-.PHONY: all install
+.PHONY: all
 all: $(LIBRARY) $(PROVIDER) $(COMMAND)
 
 SHARED := -shared -Wl,-z,defs
@@ -80,15 +81,5 @@ $(LIBRARY): $(BUILD)/lib/$(SONAME)
 $(PROVIDER): $(CORE) $(call objects,lib/fabric)
 	$(call link,$(PROVIDER_FLAGS) $(CORE_LIBS) $(call libs,libfabric))
 
-$(COMMAND): $(CORE) $(UPPER) $(call objects,tools)
+$(COMMAND): $(CORE) $(UPPER) $(call objects,tools tools/*)
 	$(call link,$(CORE_LIBS) $(UPPER_LIBS) $(call libs,jansson))
-
-# The layout is fixed, because the command finds the provider relative to itself.
-install: all
-	install -D -m 755 -t '$(DESTDIR)$(PREFIX)/bin' $(COMMAND)
-	install -D -m 644 -t '$(DESTDIR)$(PREFIX)/lib' $(BUILD)/lib/$(SONAME)
-	ln -sf $(SONAME) '$(DESTDIR)$(PREFIX)/lib/libvicqp.so'
-	install -D -m 644 -t '$(DESTDIR)$(PREFIX)/lib/libfabric' $(PROVIDER)
-	install -D -m 644 -t '$(DESTDIR)$(PREFIX)/include/vicqp' lib/include/vicqp/*.h
-	{ echo 'prefix=$(PREFIX)'; sed '/^#/d; s/@VERSION@/$(VERSION)/' vicqp.pc.in; } | \
-		install -D -m 644 /dev/stdin '$(DESTDIR)$(PREFIX)/lib/pkgconfig/vicqp.pc'
