@@ -4,8 +4,7 @@
 add_programs native io "$hosts" 2 env VICQP_ENGINE=socket
 add native/io/recover selftests/io/recover_test.sh
 add "$newest/io/pointer" "$hosts" 2 env VICQP_ENGINE=kmod "$VICQP_BUILD/selftests/io/pointer_test" \
-	-r strict_appends_lose_nothing -r individual_appends_lose_nothing \
-	-r strict_advances_while_its_owner_computes -r individual_follows_messages_not_clocks
+	-t strict_advances_while_its_owner_computes -t individual_follows_messages_not_clocks
 if [[ ${LONG:-} ]]; then
 	add native/io/crash.long "$hosts" 2 env VICQP_ENGINE=socket LONG=1 \
 		"$VICQP_BUILD/selftests/io/crash_test"
