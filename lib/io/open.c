@@ -214,7 +214,7 @@ EXPORT int vicqp_file_open(struct vicqp_comm *comm, const char *path, unsigned i
 	/* A rank that has no memory takes part all the same, to tell the others. */
 	struct vicqp_file stand_in = { .fd = -1, .mode = mode };
 	struct vicqp_file *new;
-	int error = vicqp_comm_dup(comm, &stand_in.comm);
+	int error = comm_dup_for_library(comm, &stand_in.comm);
 
 	if (error)
 		return error;

@@ -41,7 +41,7 @@ int comm_prepare(struct vicqp_comm *comm, struct job *job, int capacity)
 	context = job->contexts_used++;
 	port_leave(job->port);
 	comm->context = (uint32_t)context;
-	return context > UINT32_MAX ? -ENOSPC : 0;
+	return context >= LIBRARY_CONTEXT ? -ENOSPC : 0;
 }
 
 /* Gives back the room for ranks that went elsewhere. The tables must still be empty. */
@@ -103,6 +103,7 @@ void comm_publish(struct vicqp_comm *comm)
 	find_hosts(comm);
 	comm->users = 1;
 	list_append(&comm->job->comms, &comm->node);
+	crcp_claim_messages(comm);
 	port_leave(comm->job->port);
 }
 
@@ -184,6 +185,8 @@ static int comm_split(struct vicqp_comm *parent, int colour, int key, uint64_t o
 	if (!error && colour != VICQP_NO_COLOUR) {
 		comm = calloc(1, sizeof(*comm));
 		error = comm ? comm_prepare(comm, parent->job, parent->size) : -ENOMEM;
+		if (!error && (ordinal & LIBRARY_ORDINALS || parent->context & LIBRARY_CONTEXT))
+			comm->context |= LIBRARY_CONTEXT;
 		mine.context = error ? 0 : htole32(comm->context);
 	}
 

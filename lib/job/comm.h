@@ -10,6 +10,9 @@
 
 struct job;
 
+/* Set in the contexts of the library's own communicators, which a quiesce leaves alone. */
+#define LIBRARY_CONTEXT (UINT32_C(1) << 31)
+
 /* The port's lock guards @users and @node. What is above them never changes. */
 struct vicqp_comm {
 	struct job *job;

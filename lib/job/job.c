@@ -124,6 +124,7 @@ static int job_destroy(struct job *job)
 
 	if (!error)
 		error = requests_abandoned_error(job);
+	error = crcp_drop_unclaimed(job) ?: error;
 	requests_destroy(job);
 	xcast_report_times(&job->xcast, job->wireup.name);
 	wireup_close(&job->wireup);

@@ -2,6 +2,7 @@
 #ifndef VICQP_JOB_JOB_H
 #define VICQP_JOB_JOB_H
 
+#include "crcp/crcp.h"
 #include "job/comm.h"
 #include "job/wireup.h"
 #include "msg/port.h"
@@ -18,6 +19,7 @@ struct job {
 	uint64_t contexts_used;
 	uint64_t comms_gathered; /* through an allgather that is not the library's */
 	struct xcast_settings xcast;
+	struct crcp crcp;
 };
 
 /* For a thread that the program does not know of: its waits never run the idle function. */

@@ -10,7 +10,7 @@ static struct port *port_of(const struct vicqp_request *request)
 	return request->plan.comm->job->port;
 }
 
-static COLD int rank_of_peer(const struct vicqp_comm *comm, uint32_t peer)
+COLD int rank_of_peer(const struct vicqp_comm *comm, uint32_t peer)
 {
 	for (int rank = 0; rank < comm->size; rank++) {
 		if (comm->peers[rank] == peer)

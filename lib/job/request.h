@@ -61,6 +61,8 @@ static inline uint64_t plan_ignored_bits(const struct plan *plan)
 	return plan->tag == VICQP_ANY_TAG ? INT32_MAX : 0;
 }
 
+/* Gives VICQP_ANY_SOURCE for a peer that is not in @comm. */
+COLD int rank_of_peer(const struct vicqp_comm *comm, uint32_t peer);
 /* Says in @status, unless that is NULL, that @plan ended with @envelope and @error. Gives @error.
  */
 int plan_describe(const struct plan *plan, const struct envelope *envelope, int error,

@@ -91,8 +91,9 @@ static bool call_is_valid(const struct call *call)
 /* @values must last as long as the request. */
 static void call_describe(const struct call *call, uint64_t *values, struct request *request)
 {
-	request->envelope =
-		(struct envelope){ .size = call->size, .peer = call->comm->peers[call->rank] };
+	request->envelope = (struct envelope){ .tag = (uint64_t)call->comm->context << 32,
+					       .size = call->size,
+					       .peer = call->comm->peers[call->rank] };
 	request->buffer = call->remote.kind == REMOTE_ATOMIC ? &values[0] : call->buffer;
 	request->remote = call->remote;
 	request->remote.comparands = &values[1];

@@ -69,17 +69,23 @@ void flow_grant(struct session *session, bool is_wanted)
 	record_queue(&session->channel, RECORD_CREDIT, 0, grant);
 }
 
+/* Draining an offer leaves its cost as it was. */
+static bool has_spent_credit(const struct message *message)
+{
+	return message->kind < MESSAGE_OFFERED;
+}
+
 static uint64_t backlog_of(const struct message *message)
 {
 	uint64_t size = message->envelope.size;
 
 	return MESSAGE_FOOTPRINT +
-	       (size <= PORT_EAGER_LIMIT || message->kind != MESSAGE_OFFERED ? size : 0);
+	       (size <= PORT_EAGER_LIMIT || has_spent_credit(message) ? size : 0);
 }
 
 static uint64_t stored_bytes_of(const struct message *message)
 {
-	bool is_stored = message->kind != MESSAGE_OFFERED && message->envelope.size > FREE_SIZE;
+	bool is_stored = has_spent_credit(message) && message->envelope.size > FREE_SIZE;
 
 	return is_stored ? message->envelope.size : 0;
 }

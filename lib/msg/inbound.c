@@ -44,6 +44,7 @@ static NOINLINE void store_message(struct port *port, struct session *session,
 		message->kind = MESSAGE_STORED;
 		message->payload = payload;
 	}
+	message->arrival = session->received;
 	inbound->message = message;
 	inbound->to = payload ? payload : message->bytes;
 	inbound->room_left = inbound->body_left;
@@ -65,7 +66,7 @@ static void begin_message(struct port *port, struct session *session, const stru
 	inbound->body_left = (uint32_t)envelope.size;
 	inbound->had_large_body = envelope.size >= LARGE_BODY;
 	inbound->room_left = 0;
-	request = receive_match(port, &envelope);
+	request = receive_match(port, &envelope, ++session->received);
 	if (likely(request)) {
 		inbound->request = request;
 		inbound->to = request->buffer;
@@ -80,7 +81,7 @@ static void begin_message(struct port *port, struct session *session, const stru
 static void take_offer(struct port *port, struct session *session, const struct record *record)
 {
 	struct envelope envelope = envelope_of(session, record);
-	struct request *request = receive_match(port, &envelope);
+	struct request *request = receive_match(port, &envelope, ++session->received);
 	uint32_t handle = le32toh(record->handle);
 	struct message *message;
 
@@ -96,6 +97,9 @@ static void take_offer(struct port *port, struct session *session, const struct 
 		}
 		message->kind = MESSAGE_OFFERED;
 		message->handle = handle;
+		message->is_sync = record->flags & RECORD_SYNC;
+		message->arrival = session->received;
+		session->offers_waiting++;
 		flow_stored(session, message);
 		port->events++;
 	}
@@ -140,6 +144,7 @@ static NOINLINE void take_other_record(struct port *port, struct session *sessio
 		break;
 	case RECORD_ACCEPT:
 	case RECORD_DECLINE:
+	case RECORD_FETCH:
 		if (!send_answered(session, record))
 			inbound_refuse(session, "an answer that fits no offer");
 		break;
@@ -158,6 +163,14 @@ static NOINLINE void take_other_record(struct port *port, struct session *sessio
 	case RECORD_PUT ... RECORD_PULL:
 		if (!remote_take_record(session, record))
 			inbound_refuse(session, "a remote operation or result that makes no sense");
+		break;
+	case RECORD_BOOKMARK:
+		if (!bookmark_heard(session, record))
+			inbound_refuse(session, "a bookmark that miscounts its messages");
+		break;
+	case RECORD_DRAINED:
+		if (!bookmark_answered(session, record))
+			inbound_refuse(session, "an answer that fits no bookmark");
 		break;
 	default:
 		inbound_refuse(session, "a record of an unknown type");

@@ -17,6 +17,7 @@
 _Static_assert(PORT_ADDRESS_SIZE == sizeof(struct wire_address), "addresses are the link's");
 _Static_assert(PORT_EAGER_LIMIT <= RECORD_BODY_LIMIT, "an eager message is one write");
 _Static_assert(REQUEST_HAS_DATA == RECORD_HAS_DATA, "the flag is copied as it is");
+_Static_assert(REQUEST_SYNC == RECORD_SYNC, "so is this one");
 
 enum request_state {
 	STATE_OTHER,
@@ -26,6 +27,11 @@ enum request_state {
 	/* A remote operation, at either end. */
 	STATE_ORIGIN,
 	STATE_TARGET,
+	/* A synchronous send whose bytes are being fetched, before and after it is answered. */
+	STATE_FETCHED,
+	STATE_ANSWERED,
+	/* The port's own receive of an offer that it drains. */
+	STATE_DRAIN,
 };
 
 struct session;
@@ -43,15 +49,31 @@ struct inbound {
 	struct record record; /* the latest, or the start of one that packets have cut in two */
 };
 
+/* The latest bookmark each way. */
+struct bookmarks {
+	uint64_t settled; /* so many of our messages are known to be whole at the peer */
+	uint64_t placed;
+	uint64_t out_end; /* of the bulk stream, when the answer came */
+	int result; /* -EINPROGRESS until then */
+
+	bool owes_answer;
+	bool ran_out_of_memory;
+	uint64_t heard;
+	uint64_t in_end; /* the answer waits for this much of the bulk stream */
+};
+
 /* A channel, and what the message layer knows about its peer. */
 struct session {
 	struct channel channel;
 	struct inbound inbound;
+	uint64_t sent; /* messages and offers, whatever their tags */
+	int64_t received;
 	uint64_t credit; /* ours, to send with */
 	uint64_t known_stamp; /* the peer's logical clock has reached this, or will */
 	uint32_t granted; /* the peer's */
 	uint32_t grant_size;
 	uint32_t receives; /* posted for this peer alone */
+	uint32_t offers_waiting; /* the peer's, neither matched nor drained */
 	bool is_reported;
 	bool is_paused; /* by the peer */
 	uint64_t probed_at;
@@ -61,6 +83,7 @@ struct session {
 	struct list throttled; /* sends that are written, but not done until the peer catches up */
 	struct list paused_node; /* we have paused the peer */
 	struct remote_peer *remote; /* or NULL */
+	struct bookmarks bookmarks;
 };
 
 struct offer_slot {
@@ -92,9 +115,17 @@ struct crowding {
 	uint64_t seen_at;
 };
 
+/* See port_close_gate(). */
+struct gate {
+	bool is_closed;
+	pthread_t keeper;
+	uint64_t passing_tags;
+};
+
 struct port {
 	struct lock lock;
 	struct deputy deputy;
+	bool has_detours; /* the gate is closed, or there are hooks */
 	uint32_t sleepers;
 	uint32_t events; /* counts whatever a waiter may be waiting for; sleepers' futex */
 	uint32_t events_announced;
@@ -131,6 +162,9 @@ struct port {
 	uint64_t pause_level;
 	struct list paused;
 
+	struct gate gate;
+	int64_t earliest_arrival; /* restored messages count down from 0 */
+
 	struct regions regions;
 	struct remote_counts remote_counts;
 
@@ -158,6 +192,12 @@ static inline struct session *port_session(struct port *port, uint32_t peer)
 	if (unlikely(!channel))
 		channel = link_connect(&port->link, peer);
 	return channel ? to_session(channel) : NULL;
+}
+
+/* Of a peer that has one. */
+static inline struct session *session_of(const struct port *port, uint32_t peer)
+{
+	return to_session(port->link.peers[peer].channel);
 }
 
 static inline void request_finish(struct port *port, struct request *request, int error)
@@ -194,7 +234,7 @@ void send_fail_all(struct session *session);
 
 /* receive.c */
 /* Takes the receive that @envelope matches, if any, out of the posted queue. */
-struct request *receive_match(struct port *port, const struct envelope *envelope);
+struct request *receive_match(struct port *port, const struct envelope *envelope, int64_t arrival);
 void receive_accept_offer(struct session *session, struct request *request, uint32_t handle);
 void receive_finish(struct port *port, struct request *request, int error);
 void receive_transfer_done(struct channel *channel, struct transfer *transfer, int error);
@@ -221,6 +261,23 @@ void flow_consumed(struct port *port, const struct message *message);
 void flow_tick(struct port *port);
 void flow_give_way(struct port *port);
 void flow_forget(struct session *session);
+
+/* bookmark.c */
+/* Waits until a request of @tag may start, or gives -EDEADLK. */
+int gate_pass(struct port *port, uint64_t tag);
+/* These two return whether the record makes sense. */
+bool bookmark_heard(struct session *session, const struct record *record);
+bool bookmark_answered(struct session *session, const struct record *record);
+/* Answers the peer's bookmark, if that waited only for the transfers that are now done. */
+void bookmark_try_answer(struct session *session);
+
+/* drain.c */
+/* Asks for the bytes of @session's offers that have none of @spared_tags. */
+int drain_offers(struct session *session, uint64_t spared_tags);
+void drain_transfer_done(struct session *session, struct request *fetch, int error);
+void drain_deliver(struct session *session, struct request *request, struct message *message);
+/* Tells a synchronous sender that no receive will come. */
+void drain_decline(struct session *session, const struct message *message);
 
 /* stamp.c */
 uint64_t stamp_take(struct port *port, uint64_t real_time);

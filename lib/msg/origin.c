@@ -230,6 +230,8 @@ static int find_target(struct port *port, const struct request *request, struct 
 
 	if (unlikely(!is_valid(request)))
 		return -EINVAL;
+	if (unlikely(port->has_detours) && gate_pass(port, request->envelope.tag))
+		return -EDEADLK;
 	session = port_session(port, request->envelope.peer);
 	if (unlikely(!session || !remote_peer_of(session)))
 		return -ENOMEM;

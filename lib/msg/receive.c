@@ -4,11 +4,6 @@
 
 #include "msg/internal.h"
 
-static struct session *session_of(const struct port *port, uint32_t peer)
-{
-	return to_session(port->link.peers[peer].channel);
-}
-
 static void unpost(struct port *port, struct request *request)
 {
 	posted_remove(&port->posted, request);
@@ -19,13 +14,14 @@ static void unpost(struct port *port, struct request *request)
 		session_of(port, request->envelope.peer)->receives--;
 }
 
-struct request *receive_match(struct port *port, const struct envelope *envelope)
+struct request *receive_match(struct port *port, const struct envelope *envelope, int64_t arrival)
 {
 	struct request *request = posted_find(&port->posted, envelope);
 
 	if (likely(request)) {
 		unpost(port, request);
 		request->envelope = *envelope;
+		request->arrival = arrival;
 	}
 	return request;
 }
@@ -102,12 +98,16 @@ void port_receive_claimed(struct port *port, struct request *request, struct mes
 	request->done = false;
 	request->state = STATE_OTHER;
 	request->envelope = message->envelope;
+	request->arrival = message->arrival;
+	session->offers_waiting -= is_offer;
 	/* A failed copy takes those queued behind it along, so no stored message can be trusted. */
 	if (unlikely(session->channel.error) &&
 	    (is_offer || message->kind == MESSAGE_BROKEN || port->link.copy_error))
 		request_finish(port, request, session_error(session));
 	else if (is_offer)
 		receive_accept_offer(session, request, message->handle);
+	else if (unlikely(message->kind == MESSAGE_DRAINED))
+		drain_deliver(session, request, message);
 	else
 		take_stored(port, session, request, message);
 	flow_consumed(port, message);
@@ -247,6 +247,8 @@ void receive_stop(struct port *port)
 		if (message->kind == MESSAGE_OFFERED)
 			record_queue(&session_of(port, message->envelope.peer)->channel,
 				     RECORD_DECLINE, message->handle, 0);
+		else if (message->kind == MESSAGE_DRAINED)
+			drain_decline(session_of(port, message->envelope.peer), message);
 	}
 	flow_give_way(port);
 }

@@ -22,8 +22,12 @@ enum record_type {
 	RECORD_RESULT, /* @tag is the verdict on @handle, and @size bytes follow */
 	RECORD_READY, /* for the bytes of the large operation @handle */
 	RECORD_PULL, /* send the bytes of the large get @handle on the bulk stream */
+	RECORD_BOOKMARK, /* @size messages so far; drain the offers with no bit of @tag */
+	RECORD_DRAINED, /* answers the bookmark @size; @handle is 1 if memory ran out */
+	RECORD_FETCH, /* send all @size bytes of @handle, which stays on offer */
 };
 
+#define RECORD_SYNC 0x01
 #define RECORD_HAS_DATA 0x02
 #define RECORD_LARGE 0x04
 #define RECORD_FETCHES 0x08

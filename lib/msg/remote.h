@@ -123,6 +123,7 @@ void region_withdraw(struct region *region);
 /*
  * Starts an operation. The owner sets the request's @remote and @done_queue, and:
  *   envelope.peer   the target
+ *   envelope.tag    only the gate looks at it; see quiet.h
  *   envelope.size   in bytes, for atomics too
  *   envelope.flags  0, or REQUEST_HAS_DATA to show envelope.data to the region's accessed()
  *   buffer          a put's source, a get's destination, or an atomic's operands

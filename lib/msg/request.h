@@ -63,13 +63,16 @@ struct request {
 	/* The rest is the port's. */
 	uint8_t state;
 	struct list node;
+	int64_t arrival; /* orders the message that a receive has matched among its sender's */
 	union {
 		struct {
 			struct list bucket;
 			uint64_t order;
 		} posted;
-		uint32_t handle; /* of a send on offer */
-		struct transfer transfer;
+		struct {
+			struct transfer transfer;
+			uint32_t handle; /* of a send on offer */
+		};
 	};
 };
 

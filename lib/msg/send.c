@@ -12,7 +12,7 @@ static int write_record(struct session *session, enum record_type type,
 			const struct envelope *envelope, uint32_t handle, const void *body)
 {
 	const struct record record = { .type = (uint8_t)type,
-				       .flags = envelope->flags & RECORD_HAS_DATA,
+				       .flags = envelope->flags & (RECORD_HAS_DATA | RECORD_SYNC),
 				       .handle = htole32(handle),
 				       .size = htole64(envelope->size),
 				       .tag = htole64(envelope->tag),
@@ -35,6 +35,7 @@ static int write_message(struct session *session, const struct envelope *envelop
 
 	if (unlikely(error))
 		return error;
+	session->sent++;
 	session->credit -= credit_needed(envelope);
 	session->last_message_end = session->channel.out[STREAM_ORDERED].end;
 	return 0;
@@ -74,6 +75,8 @@ static int offer(struct port *port, struct session *session, struct request *req
 	error = write_record(session, RECORD_OFFER, &request->envelope, request->handle, NULL);
 	if (error)
 		withdraw_offer(port, request);
+	else
+		session->sent++;
 	return error;
 }
 
@@ -104,7 +107,17 @@ static void finish_offered(struct port *port, struct request *request, int error
 	if (error)
 		port->undelivered_error = error;
 	port->copied_bytes -= request->envelope.size;
+	port->events++;
 	free(request);
+}
+
+static bool send_fetched(struct session *session, struct request *request, uint64_t size)
+{
+	if (!size || size != request->envelope.size || request->state != STATE_OTHER)
+		return false;
+	request->state = STATE_FETCHED;
+	channel_send_transfer(&session->channel, &request->transfer, request->buffer, size);
+	return true;
 }
 
 bool send_answered(struct session *session, const struct record *answer)
@@ -117,22 +130,39 @@ bool send_answered(struct session *session, const struct record *answer)
 	if (!request || request->envelope.peer != session->channel.peer ||
 	    size > request->envelope.size)
 		return false;
+	if (answer->type == RECORD_FETCH)
+		return send_fetched(session, request, size);
+	if (request->state == STATE_FETCHED && size)
+		return false;
 	withdraw_offer(port, request);
-	if (answer->type == RECORD_DECLINE)
+	if (request->state == STATE_FETCHED) {
+		request->state = STATE_ANSWERED;
+		request->error = answer->type == RECORD_DECLINE ? -ECONNRESET : 0;
+	} else if (answer->type == RECORD_DECLINE) {
 		finish_offered(port, request, request->state == STATE_COPY ? 0 : -ECONNRESET);
-	else if (size)
+	} else if (size) {
 		channel_send_transfer(&session->channel, &request->transfer, request->buffer, size);
-	else
+	} else {
 		finish_offered(port, request, 0);
+	}
 	return true;
 }
 
 void send_transfer_done(struct channel *channel, struct transfer *transfer, int error)
 {
-	if (!error)
+	struct request *request = container_of(transfer, struct request, transfer);
+	struct port *port = to_port(channel->link);
+
+	if (request->state == STATE_FETCHED) {
+		request->state = STATE_OTHER;
+		port->events++;
+	} else if (error) {
+		finish_offered(port, request, session_error(to_session(channel)));
+	} else {
 		to_session(channel)->last_transfer_end = transfer->end;
-	finish_offered(to_port(channel->link), container_of(transfer, struct request, transfer),
-		       error ? session_error(to_session(channel)) : 0);
+		finish_offered(port, request,
+			       request->state == STATE_ANSWERED ? request->error : 0);
+	}
 }
 
 static bool must_wait(struct session *session)
@@ -172,8 +202,9 @@ static int find_session(struct port *port, const struct envelope *envelope, bool
 int port_inject(struct port *port, const struct envelope *envelope, const void *buffer)
 {
 	struct session *session;
-	int error = find_session(port, envelope, true, &session);
+	int error = unlikely(port->has_detours) ? gate_pass(port, envelope->tag) : 0;
 
+	error = error ?: find_session(port, envelope, true, &session);
 	if (unlikely(error))
 		return error;
 	if (unlikely(must_wait(session)))
@@ -222,7 +253,8 @@ void port_send(struct port *port, struct request *request)
 
 	request->done = false;
 	request->state = STATE_OTHER;
-	result = start_send(port, request);
+	result = unlikely(port->has_detours) ? gate_pass(port, request->envelope.tag) : 0;
+	result = result ?: start_send(port, request);
 	if (result <= 0)
 		request_finish(port, request, result);
 }

@@ -34,7 +34,8 @@ static bool session_awaits(struct channel *channel)
 	if (port->link.is_closing)
 		return false;
 	return session->receives || session->inbound.request || session->is_paused ||
-	       port->wildcard_receives || is_recent(&port->link, session->probed_at) ||
+	       session->bookmarks.result == -EINPROGRESS || port->wildcard_receives ||
+	       is_recent(&port->link, session->probed_at) ||
 	       is_recent(&port->link, port->wildcard_probed_at);
 }
 
@@ -90,8 +91,14 @@ static void session_transfer_sent(struct channel *channel, struct transfer *tran
 
 static void session_transfer_received(struct channel *channel, struct transfer *transfer, int error)
 {
-	if (!end_remote_transfer(channel, transfer, error))
+	struct request *request = container_of(transfer, struct request, transfer);
+	struct session *session = to_session(channel);
+
+	if (request->state == STATE_DRAIN)
+		drain_transfer_done(session, request, error);
+	else if (!end_remote_transfer(channel, transfer, error))
 		receive_transfer_done(channel, transfer, error);
+	bookmark_try_answer(session);
 }
 
 static void session_drained(struct channel *channel)

@@ -72,6 +72,8 @@ struct message *unexpected_add(struct unexpected *unexpected, const struct envel
 	message->envelope = *envelope;
 	message->kind = MESSAGE_INLINE;
 	message->indexed = 0;
+	message->is_sealed = false;
+	message->is_sync = false;
 	append(unexpected, &unexpected->oldest, QUEUE, message);
 	unexpected->count++;
 	unexpected->allocated++;
@@ -94,24 +96,38 @@ void unexpected_remove(struct unexpected *unexpected, struct message *message)
 	unexpected->count--;
 }
 
+static void drop_indexes(struct unexpected *unexpected)
+{
+	for (unsigned int i = 0; i < UNEXPECTED_INDEXES; i++) {
+		free(unexpected->indexes[i].buckets);
+		unexpected->indexes[i] = (struct message_index){ 0 };
+	}
+}
+
+void unexpected_promote(struct unexpected *unexpected, const struct message *first)
+{
+	drop_indexes(unexpected);
+	for (uint32_t number = 1; number <= unexpected->numbers_used; number++)
+		unexpected_by_number(unexpected, number)->indexed = 0;
+	unexpected->oldest = first->number;
+}
+
 /* With no message left, gives back what a flood of them took. */
 static void shrink(struct unexpected *unexpected, uint32_t slabs_kept)
 {
 	while (unexpected->slab_count > slabs_kept)
 		free(unexpected->slabs[--unexpected->slab_count]);
-	for (unsigned int i = 0; i < UNEXPECTED_INDEXES; i++) {
-		free(unexpected->indexes[i].buckets);
-		unexpected->indexes[i] = (struct message_index){ 0 };
-	}
+	drop_indexes(unexpected);
 	unexpected->first_free = 0;
 	unexpected->numbers_used = 0;
 }
 
 static void free_payload(struct message *message)
 {
-	if (message->kind == MESSAGE_STORED || message->kind == MESSAGE_BROKEN)
+	if (message->kind == MESSAGE_STORED || message->kind == MESSAGE_BROKEN ||
+	    message->kind == MESSAGE_DRAINED)
 		free(message->payload);
-	message->kind = MESSAGE_INLINE;
+	message->kind = MESSAGE_FREE;
 }
 
 void unexpected_free(struct unexpected *unexpected, struct message *message)

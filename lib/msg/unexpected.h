@@ -13,8 +13,10 @@
 enum message_kind {
 	MESSAGE_INLINE,
 	MESSAGE_STORED, /* in @payload, once it has all arrived */
-	MESSAGE_OFFERED,
 	MESSAGE_BROKEN, /* its peer failed before all had arrived */
+	MESSAGE_OFFERED,
+	MESSAGE_DRAINED, /* @payload is a struct drained */
+	MESSAGE_FREE,
 };
 
 struct message_link {
@@ -29,6 +31,9 @@ struct message {
 	uint32_t number; /* never 0 */
 	uint8_t kind;
 	uint8_t indexed; /* a bit for each index */
+	bool is_sealed; /* see port_seal() */
+	bool is_sync; /* offered, and its send is done only once it is matched */
+	int64_t arrival; /* orders it among its sender's */
 	union {
 		uint8_t bytes[FREE_SIZE];
 		uint8_t *payload;
@@ -60,7 +65,7 @@ struct unexpected {
 	struct message_index indexes[UNEXPECTED_INDEXES];
 };
 
-/* Numbers run from 1 to numbers_used. A free message is of kind MESSAGE_INLINE. */
+/* Numbers run from 1 to numbers_used. */
 static inline struct message *unexpected_by_number(const struct unexpected *unexpected,
 						   uint32_t number)
 {
@@ -70,6 +75,8 @@ static inline struct message *unexpected_by_number(const struct unexpected *unex
 
 /* A new message at the end of the queue, of kind MESSAGE_INLINE; NULL if out of memory. */
 struct message *unexpected_add(struct unexpected *unexpected, const struct envelope *envelope);
+/* Moves @first, and all that were added after it, to the front of the queue. */
+void unexpected_promote(struct unexpected *unexpected, const struct message *first);
 /* The oldest message that a receive of @wanted accepts, or NULL. */
 struct message *unexpected_find(struct unexpected *unexpected, const struct envelope *wanted,
 				uint64_t ignore);

@@ -1,0 +1,99 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+#ifndef VICQP_SELFTESTS_CRCP_HARNESS_H
+#define VICQP_SELFTESTS_CRCP_HARNESS_H
+
+#include <errno.h>
+#include <vicqp/coll.h>
+#include <vicqp/dss.h>
+
+#include "crcp/crcp.h"
+#include "selftests/api/job_harness.h"
+
+#define LOSS_PERCENT 5
+#define LARGE (2 * MIB)
+
+/* Two cases, of which one loses packets both ways. The body sees *@world, and may restart it. */
+#define SITUATION(name, count)                                               \
+	static void name##_job(CHECKS, struct vicqp_comm **world, int rank); \
+	RANKS_TEST(name, count)                                              \
+	{                                                                    \
+		run_situation(CHECKED, rank, name##_job);                    \
+	}                                                                    \
+	RANKS_TEST(name##_under_loss, count)                                 \
+	{                                                                    \
+		if (rank < 2)                                                \
+			host_lose_packets(LOSS_PERCENT);                     \
+		run_situation(CHECKED, rank, name##_job);                    \
+	}                                                                    \
+	static void name##_job(CHECKS, struct vicqp_comm **world, int rank)
+
+static inline void run_situation(CHECKS, int rank,
+				 void (*body)(CHECKS, struct vicqp_comm **world, int rank))
+{
+	struct vicqp_comm *world = join(CHECKED);
+
+	body(CHECKED, &world, rank);
+	leave_together(CHECKED, world);
+	ASSERT_STREQ("", rank_reports());
+}
+
+static inline struct vicqp_dss *new_buffer(CHECKS)
+{
+	struct vicqp_dss *dss = NULL;
+
+	ASSERT_EQ(0, vicqp_dss_create(VICQP_DSS_PLAIN, &dss));
+	return dss;
+}
+
+static inline struct vicqp_dss *checkpoint(CHECKS, struct vicqp_comm *world)
+{
+	struct vicqp_dss *saved = new_buffer(CHECKED);
+
+	ASSERT_EQ(0, vicqp_quiesce_start(world));
+	ASSERT_EQ(0, crcp_save_messages(world, saved));
+	ASSERT_EQ(0, vicqp_quiesce_end(world));
+	return saved;
+}
+
+/* Ends the job with whatever it holds, and starts another. */
+static inline void rejoin(CHECKS, struct vicqp_comm **world)
+{
+	leave_together(CHECKED, *world);
+	*world = join(CHECKED);
+}
+
+static inline void restore(CHECKS, struct vicqp_comm *world, struct vicqp_dss *saved)
+{
+	ASSERT_EQ(0, vicqp_quiesce_start(world));
+	ASSERT_EQ(0, crcp_restore_messages(world, saved));
+	ASSERT_EQ(0, vicqp_quiesce_end(world));
+	vicqp_dss_free(&saved);
+}
+
+static inline void restart(CHECKS, struct vicqp_comm **world, struct vicqp_dss *saved)
+{
+	rejoin(CHECKED, world);
+	restore(CHECKED, *world, saved);
+}
+
+/* Receives with both wildcards, so it also checks the order. */
+static inline void expect_next(CHECKS, struct vicqp_comm *comm, size_t size, int from, int tag)
+{
+	static uint8_t bytes[PATTERN_SIZE];
+	struct vicqp_status status;
+
+	memset(bytes, 0, size);
+	ASSERT_EQ(0, vicqp_recv(comm, bytes, size, VICQP_ANY_SOURCE, VICQP_ANY_TAG, &status));
+	ASSERT_STATUS(status, from, tag, size, 0);
+	ASSERT_PATTERN(bytes, size, tag);
+}
+
+/* Collective. */
+static inline void expect_no_more(CHECKS, struct vicqp_comm *world, struct vicqp_comm *comm)
+{
+	ASSERT_EQ(0, vicqp_quiesce_start(world));
+	ASSERT_EQ(-EAGAIN, vicqp_iprobe(comm, VICQP_ANY_SOURCE, VICQP_ANY_TAG, NULL));
+	ASSERT_EQ(0, vicqp_quiesce_end(world));
+}
+
+#endif

@@ -1,0 +1,3 @@
+# SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+# shellcheck shell=bash disable=SC2154 # selftests/run sets the variables
+add_programs native crcp "$hosts" 2 env VICQP_ENGINE=socket
