@@ -167,7 +167,7 @@ static int move(struct step *step, char *sieve, const struct permit *whole)
 	if (access->write && !access->atomic)
 		permit = guard_admit(access->guard, step->start, step->end,
 				     intent_of(step->is_dense, footprint->is_fine));
-	if (step->is_dense && permit.may_sieve)
+	if (sieve && step->is_dense && permit.may_sieve)
 		result = move_sieved(step, sieve);
 	else
 		result = footprint_walk(footprint, step->first, step->size, 0, move_pieces, step);
