@@ -38,14 +38,6 @@ int view_offset(const struct view *view, uint64_t position, int64_t *offset);
 /* How many bytes of the view's data lie before @offset. For the file's size, that is its end. */
 uint64_t view_position(const struct view *view, int64_t offset);
 
-/* Whether @access is just bytes, and plainly valid. Small appends cannot afford a footprint. */
-static inline bool access_is_plain(const struct access *access)
-{
-	return !access->view.layout && !access->memory && !access->atomic && access->buffer &&
-	       access->size &&
-	       !(((uint64_t)access->view.displacement | access->position | access->size) >> 60);
-}
-
 /* Gives -EINVAL or -EOVERFLOW for an access that cannot be done. */
 int access_check(const struct access *access);
 /*

@@ -116,7 +116,7 @@ EXPORT int vicqp_file_set_view(struct vicqp_file *file, uint64_t displacement,
 			       const struct vicqp_layout *layout)
 {
 	const struct view view = { (int64_t)displacement, layout };
-	const char *why = "its displacement is too large";
+	const char *why = NULL;
 	struct vicqp_layout *old;
 	int error;
 
@@ -128,7 +128,7 @@ EXPORT int vicqp_file_set_view(struct vicqp_file *file, uint64_t displacement,
 		return error;
 	error = displacement > INT64_MAX ? -EOVERFLOW :
 					   view_check(&view, file->mode & VICQP_FILE_WRITE, &why);
-	if (error)
+	if (why)
 		report(file_job_rank(file), "a view of %s is refused: %s", file->path, why);
 	error = fcoll_set_view(file->fcoll, &view, error);
 	if (error)

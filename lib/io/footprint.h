@@ -54,4 +54,12 @@ int footprint_run(const struct footprint *footprint, uint64_t *count);
 /* The data and the pieces in one copy of @view's layout. Both are 0 if it has no gap. */
 void view_grain(const struct view *view, uint64_t *bytes, uint64_t *pieces);
 
+/* Whether @access is just bytes, and plainly valid. Small appends cannot afford a footprint. */
+static inline bool access_is_plain(const struct access *access)
+{
+	return layout_is_bytes(access->view.layout) && layout_is_bytes(access->memory) &&
+	       !access->atomic && access->buffer && access->size &&
+	       !(((uint64_t)access->view.displacement | access->position | access->size) >> 60);
+}
+
 #endif

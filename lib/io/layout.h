@@ -48,6 +48,13 @@ struct vicqp_layout {
 	struct part parts[];
 };
 
+/* Whether the copies of @layout are every byte from 0 on, as those of NULL are. */
+static inline bool layout_is_bytes(const struct vicqp_layout *layout)
+{
+	return !layout || (layout->outline.pieces == 1 && !layout->outline.low &&
+			   layout->extent == (int64_t)layout->size);
+}
+
 typedef int (*visit_t)(void *context, const struct vicqp_run *run);
 
 /* The copies of @layout, which may be NULL, that hold its first @size bytes. @size is not 0. */
