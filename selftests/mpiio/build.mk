@@ -15,9 +15,10 @@ $(TEST_NEEDS_mpiio): selftests/mpi/cases.c selftests/mpi/cases.h $(FLAGS_FILE) $
 
 MPIFC ?= $(subst mpicc,mpifort,$(MPICC))
 GFORTRAN ?= gfortran
-FORTRAN_FIELDS := $(addprefix $(BUILD)/selftests/mpiio/,field field-f08)
+FORTRAN_FIELDS := field field-f08
+FORTRAN_TESTS := $(addprefix $(BUILD)/selftests/mpiio/,$(FORTRAN_FIELDS))
 
-$(FORTRAN_FIELDS): selftests/mpiio/field.F90 $(MPI_FLAGS_FILE)
+$(FORTRAN_TESTS): selftests/mpiio/field.F90 $(MPI_FLAGS_FILE)
 	$(call say,FC,$@)
 	@mkdir -p $@.modules
 	$(Q)$(GFORTRAN) -O2 $(if $(filter %-f08,$@),-DF08,-fallow-argument-mismatch -w) -J $@.modules -o $@ $< \
@@ -25,4 +26,4 @@ $(FORTRAN_FIELDS): selftests/mpiio/field.F90 $(MPI_FLAGS_FILE)
 
 .PHONY: mpiio-tests
 tests: mpiio-tests
-mpiio-tests: mpiio $(FORTRAN_FIELDS) $(filter $(BUILD)/selftests/mpiio/%,$(TEST_PROGRAMS))
+mpiio-tests: mpiio $(FORTRAN_TESTS) $(filter $(BUILD)/selftests/mpiio/%,$(TEST_PROGRAMS))

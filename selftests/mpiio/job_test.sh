@@ -3,8 +3,8 @@
 # Runs unmodified MPI programs through "vicqp exec --mpiio", with two ranks on each of two hosts.
 #
 # usage: hosts 2 job_test.sh PROGRAM...
-#        PROGRAM  datatype, calls, threads, progress, errors, fatal, fortran, f08,
-#                 h5py, pnetcdf or lammps
+#        PROGRAM  datatype, calls, threads, progress, errors, fatal, foreign, fortran,
+#                 f08, h5py, pnetcdf or lammps
 #
 # The launcher is the mpirun on PATH, of Open MPI or of MPICH.
 set -u
@@ -61,6 +61,12 @@ errors_passes() (
 fatal_passes() {
 	! with_layer "$programs/errors_test" fatal && ! grep -aq passed output &&
 		grep -aq 'mpiio: MPI_File_write_at failed on test.dat, and its errors are' output
+}
+
+# OTHER_BUILD is for an MPI of another ABI.
+foreign_passes() {
+	! launch "$OTHER_BUILD/bin/vicqp" exec --mpiio "$programs/calls_test" names &&
+		grep -aq 'this program uses another; .*MPICC=' output && ! grep -aq passed output
 }
 
 fortran_passes() {

@@ -9,3 +9,11 @@ if [[ ${LONG:-} ]]; then
 	add native/mpiio/many_datatypes "$hosts" 2 env SEEDS=50000 selftests/mpiio/job_test.sh datatype
 	add "$newest/mpiio/calls" "$hosts" 2 env VICQP_ENGINE=kmod selftests/mpiio/job_test.sh calls
 fi
+# Only "make check-mpis" names any.
+for mpi in ${OTHER_MPIS:-}; do
+	mpiio_cases=(datatype calls threads progress errors fatal fortran)
+	[[ $mpi != mpich ]] || mpiio_cases+=(foreign)
+	add "native/mpis/$mpi.mpiio" "$hosts" 2 env OTHER_BUILD="$VICQP_BUILD" \
+		VICQP_BUILD="$VICQP_BUILD/mpis/$mpi/mpiio" PATH="$VICQP_BUILD/mpis/$mpi/prefix/bin:$PATH" \
+		selftests/mpiio/job_test.sh "${mpiio_cases[@]}"
+done

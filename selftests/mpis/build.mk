@@ -29,6 +29,13 @@ $(call for_other_mpis,msg): bench/msg.c $(wildcard bench/*.h) | $$(@D)/prefix
 $(call for_other_mpis,rma): bench/rma/rma.c $(wildcard bench/*.h) | $$(@D)/prefix
 	$(build_for_other_mpi)
 
+# The MPI-IO layer is built for one MPI, so each has a whole build. Debian's gfortran cannot read
+# their modules, which leaves mpif.h.
+OTHER_MPI_TESTS += $(call for_other_mpis,mpiio)
+$(call for_other_mpis,mpiio): other-mpis-installed | $$(@D)/prefix
+	$(Q)$(MAKE) BUILD=$@ MPICC=$$(readlink $(@D)/prefix)/bin/mpicc CFLAGS=-O2 FORTRAN_FIELDS=field \
+		all mpiio-tests
+
 .PHONY: other-mpis-installed check-mpis bench-mpis
 
 check-mpis:
