@@ -42,6 +42,9 @@
 
 static struct fi_provider provider;
 
+/* The source address in an offer. An endpoint's own is made when it is opened. */
+static const uint8_t any_address[PORT_ADDRESS_SIZE];
+
 static const struct fi_tx_attr tx_offer = {
 	.caps = TX_CAPS,
 	.msg_order = ORDERS,
@@ -111,6 +114,11 @@ static bool names_us(const char *name)
 	return !name || !strcmp(name, PROVIDER_NAME);
 }
 
+static bool is_any_address(const void *address, size_t size)
+{
+	return !address || (size == sizeof(any_address) && !memcmp(address, any_address, size));
+}
+
 static bool tx_satisfies(const struct fi_tx_attr *tx)
 {
 	return HOLDS(within(tx->caps, ALL_CAPS)) && HOLDS(within(tx->op_flags, SEND_FLAGS)) &&
@@ -157,7 +165,8 @@ bool provider_satisfies(const struct fi_info *hints)
 {
 	return HOLDS(within(hints->caps, ALL_CAPS)) &&
 	       HOLDS(hints->addr_format == FI_FORMAT_UNSPEC) &&
-	       HOLDS(!hints->src_addr && !hints->dest_addr) &&
+	       HOLDS(is_any_address(hints->src_addr, hints->src_addrlen)) &&
+	       HOLDS(!hints->dest_addr) &&
 	       HOLDS(!hints->fabric_attr || names_us(hints->fabric_attr->name)) &&
 	       (!hints->tx_attr || tx_satisfies(hints->tx_attr)) &&
 	       (!hints->rx_attr || rx_satisfies(hints->rx_attr)) &&
@@ -224,6 +233,8 @@ static int provider_getinfo(uint32_t version, const char *node, const char *serv
 	struct fi_fabric_attr fabric = { .name = PROVIDER_NAME };
 	const struct fi_info offer = {
 		.caps = ALL_CAPS,
+		.src_addrlen = sizeof(any_address),
+		.src_addr = (void *)any_address,
 		.tx_attr = (struct fi_tx_attr *)&tx_offer,
 		.rx_attr = (struct fi_rx_attr *)&rx_offer,
 		.ep_attr = (struct fi_ep_attr *)&endpoint_offer,

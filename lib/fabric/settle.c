@@ -91,13 +91,13 @@ static void ask_for_receipt(struct endpoint *endpoint, struct operation *send)
 	port_remote(endpoint->port, &receipt->request);
 }
 
-/* A peer that has had its last message may well leave before it is asked for the receipt. */
+/* A peer that has had its last message may well close before it is asked for the receipt. */
 static int error_for_whole(const struct endpoint *endpoint, const struct operation *part)
 {
 	const struct request *request = &part->request;
 
-	if (request->error && (part->whole->flags & FI_SEND) &&
-	    port_has_delivered(endpoint->port, request->envelope.peer))
+	if (request->error == -ECONNRESET && (part->whole->flags & FI_SEND) &&
+	    !port_has_lost_messages(endpoint->port, request->envelope.peer))
 		return 0;
 	return request->error;
 }

@@ -18,10 +18,10 @@ bool port_send_was_acknowledged(const struct port *port, const struct envelope *
 	return envelope->size > PORT_EAGER_LIMIT && !port->link.peers[envelope->peer].channel->shm;
 }
 
-bool port_has_delivered(const struct port *port, uint32_t peer)
+bool port_has_lost_messages(const struct port *port, uint32_t peer)
 {
 	struct channel *channel = port->link.peers[peer].channel;
 
-	return channel &&
-	       channel->out[STREAM_ORDERED].acked.front >= to_session(channel)->last_message_end;
+	return channel && channel->error &&
+	       channel->out[STREAM_ORDERED].acked.front < to_session(channel)->last_message_end;
 }

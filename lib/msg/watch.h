@@ -11,7 +11,7 @@ void port_raise_event(struct port *port);
 
 /* Whether a send that has succeeded was held until the peer had all its bytes. */
 bool port_send_was_acknowledged(const struct port *port, const struct envelope *envelope);
-/* Whether @peer, which may since have failed, has acknowledged all our eager messages. */
-bool port_has_delivered(const struct port *port, uint32_t peer);
+/* Whether @peer has failed, or left, without acknowledging all our eager messages. */
+bool port_has_lost_messages(const struct port *port, uint32_t peer);
 
 #endif

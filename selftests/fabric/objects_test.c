@@ -81,6 +81,8 @@ TEST(with_no_wishes_everything_is_listed)
 	ASSERT_NE(NULL, info);
 	EXPECT_EQ(caps, info->caps & caps);
 	EXPECT_EQ(FI_MR_PROV_KEY, info->domain_attr->mr_mode);
+	EXPECT_EQ(FI_NAME_MAX, info->src_addrlen);
+	EXPECT_EQ(0, ask(fi_dupinfo(info)));
 	EXPECT_EQ(FI_AV_TABLE, info->domain_attr->av_type);
 	fi_freeinfo(all);
 }

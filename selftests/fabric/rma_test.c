@@ -3,6 +3,7 @@
 #include "kselftest_harness.h"
 #include "node.h"
 
+#include <pthread.h>
 #include <rdma/fi_atomic.h>
 #include <rdma/fi_rma.h>
 
@@ -202,6 +203,34 @@ TEST_F(rma, only_atomics_that_work_are_called_valid)
 	EXPECT_EQ(-FI_EOPNOTSUPP, fi_atomicvalid(ep, FI_INT8, FI_ATOMIC_READ, &count));
 	EXPECT_EQ(-FI_EOPNOTSUPP, fi_fetch_atomicvalid(ep, FI_INT8, FI_CSWAP, &count));
 	EXPECT_EQ(-FI_EOPNOTSUPP, fi_compare_atomicvalid(ep, FI_INT8, FI_SUM, &count));
+}
+
+static void *close_node(void *node)
+{
+	node_close(node);
+	return NULL;
+}
+
+/* A program's last send races with the close of its receiver. Here a large send prolongs that. */
+TEST_F(rma, a_peer_that_is_closing_refuses_accesses_but_fails_no_delivery)
+{
+	struct fi_msg last = { .context = out };
+	struct node leaver;
+	pthread_t thread;
+
+	node_open_for(&leaver, CAPS);
+	last.addr = node_insert(&self->origin, leaver.ep);
+	ASSERT_EQ(0, fi_send(leaver.ep, out, LARGE, NULL, node_insert(&leaver, self->origin.ep),
+			     NULL));
+	ASSERT_EQ(0, pthread_create(&thread, NULL, close_node, &leaver));
+	while (put(&self->origin, last.addr, 0, 0) == FI_ENOKEY)
+		;
+	EXPECT_EQ(FI_ECONNRESET, put(&self->origin, last.addr, 0, 0));
+	ASSERT_EQ(0, fi_sendmsg(self->origin.ep, &last, FI_TRANSMIT_COMPLETE | FI_COMPLETION));
+	EXPECT_EQ(0, cq_next(self->origin.cq).err);
+	ASSERT_EQ(0, fi_recv(self->origin.ep, in, LARGE, NULL, FI_ADDR_UNSPEC, in));
+	EXPECT_EQ(LARGE, cq_next(self->origin.cq).len);
+	EXPECT_EQ(0, pthread_join(thread, NULL));
 }
 
 /* As under Open MPI. */
