@@ -23,7 +23,7 @@ headers_stand_alone() {
 	for header in "$prefix"/include/vicqp/*.h; do
 		for language in c:c99 c:c11 c++:c++11; do
 			cc -x"${language%:*}" -std="${language#*:}" -Wall -Wextra -Wpedantic -Werror -fsyntax-only \
-				-I"$prefix/include" - <<<"#include <vicqp/${header##*/}>" || return
+				-I"$prefix/include" - <<<"#include <vicqp/${header##*/}>"$'\nint i;' || return
 		done
 	done
 }
