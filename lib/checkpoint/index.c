@@ -252,10 +252,10 @@ int index_parse(const uint8_t *bytes, size_t size, struct index *index)
 		return -EBADMSG;
 
 	at = bytes;
-	error = parse_header(&at, size, &parsed)    ?:
-			parse_sources(&at, &parsed) ?:
-			parse_items(&at, &parsed)   ?:
-						      parse_blocks(&at, &parsed);
+	error = parse_header(&at, size, &parsed);
+	error = error ?: parse_sources(&at, &parsed);
+	error = error ?: parse_items(&at, &parsed);
+	error = error ?: parse_blocks(&at, &parsed);
 	if (!error && parsed.sources[0].size != start)
 		error = -EBADMSG;
 	if (error)

@@ -7,6 +7,7 @@
 
 #include "base/array.h"
 #include "checkpoint/handle.h"
+#include "crcp/crcp.h"
 #include "dss/buffer.h"
 #include "io/files.h"
 #include "job/job.h"
@@ -78,10 +79,10 @@ EXPORT int vicqp_checkpoint_add_callbacks(struct vicqp_checkpoint *checkpoint, c
 static int save_buffer(void *buffer, struct vicqp_dss *into)
 {
 	struct vicqp_dss_blob encoding;
+	int error = vicqp_dss_bytes(buffer, &encoding.bytes, &encoding.size);
 
-	return vicqp_dss_pack_uint64(into, vicqp_dss_remaining(buffer))		?:
-		       vicqp_dss_bytes(buffer, &encoding.bytes, &encoding.size) ?:
-		       vicqp_dss_pack(into, VICQP_DSS_BLOB, &encoding, 1);
+	error = error ?: vicqp_dss_pack_uint64(into, vicqp_dss_remaining(buffer));
+	return error ?: vicqp_dss_pack(into, VICQP_DSS_BLOB, &encoding, 1);
 }
 
 static int restore_buffer(void *context, struct vicqp_dss *from)
@@ -89,10 +90,10 @@ static int restore_buffer(void *context, struct vicqp_dss *from)
 	struct vicqp_dss *buffer = context;
 	struct vicqp_dss_blob encoding;
 	uint64_t remaining;
-	int error = vicqp_dss_unpack_uint64(from, &remaining)			  ?:
-			    vicqp_dss_view(from, VICQP_DSS_BLOB, &encoding, NULL) ?:
-			    vicqp_dss_load(buffer, encoding.bytes, encoding.size);
+	int error = vicqp_dss_unpack_uint64(from, &remaining);
 
+	error = error ?: vicqp_dss_view(from, VICQP_DSS_BLOB, &encoding, NULL);
+	error = error ?: vicqp_dss_load(buffer, encoding.bytes, encoding.size);
 	if (error || remaining > vicqp_dss_remaining(buffer))
 		return error ?: -EBADMSG;
 	buffer->next = buffer->end - remaining;
@@ -153,13 +154,28 @@ static int restore_files(void *context, struct vicqp_dss *from)
 	return error;
 }
 
+static int save_messages(void *world, struct vicqp_dss *into)
+{
+	return crcp_save_messages(world, into);
+}
+
+static int restore_messages(void *world, struct vicqp_dss *from)
+{
+	return crcp_restore_messages(world, from);
+}
+
 int items_init(struct items *items, struct vicqp_comm *world)
 {
 	const struct item files = {
 		.base = world, .save = save_files, .restore = restore_files, .stage = STAGE_FILES
 	};
+	const struct item messages = { .base = world,
+				       .save = save_messages,
+				       .restore = restore_messages,
+				       .stage = STAGE_QUIET };
 
-	return insert(items, LIBRARY_PREFIX "files", files);
+	return insert(items, LIBRARY_PREFIX "files", files) ?:
+		       insert(items, LIBRARY_PREFIX "messages", messages);
 }
 
 int contents_init(struct contents *contents, const struct items *items)
@@ -200,7 +216,7 @@ static int as_error(int result)
 void contents_pack(struct contents *contents, const struct items *items, enum stage stage,
 		   struct fault *fault)
 {
-	for (uint32_t i = 0; i < contents->count; i++) {
+	for (uint32_t i = 0; i < items->count; i++) {
 		const struct item *item = &items->list[i];
 		struct dss_buffer buffer;
 		size_t size = 0;
@@ -209,11 +225,13 @@ void contents_pack(struct contents *contents, const struct items *items, enum st
 		if (item_kind(item) != ITEM_PACKED || item->stage != stage)
 			continue;
 		dss_buffer_init(&buffer, true, NULL, 0);
-		error = as_error(item->save(item->base, &buffer.dss)) ?:
-				vicqp_dss_unload(&buffer.dss, &contents->owned[i], &size);
+		error = as_error(item->save(item->base, &buffer.dss));
+		if (!error && !fault->error) {
+			error = vicqp_dss_unload(&buffer.dss, &contents->owned[i], &size);
+			contents->bytes[i] = contents->owned[i];
+			contents->sizes[i] = size;
+		}
 		dss_buffer_destroy(&buffer);
-		contents->bytes[i] = contents->owned[i];
-		contents->sizes[i] = size;
 		fault_note(fault, error, "cannot save \"%s\"", item->name);
 	}
 }

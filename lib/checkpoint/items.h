@@ -52,9 +52,7 @@ struct contents {
 int contents_init(struct contents *contents, const struct items *items);
 void contents_destroy(struct contents *contents);
 
-/*
- * These call every item of @stage, even after one has failed, since the calls may be collective.
- */
+/* These call every item of @stage, even after a fault, since the calls may be collective. */
 void contents_pack(struct contents *contents, const struct items *items, enum stage stage,
 		   struct fault *fault);
 void contents_unpack(const struct contents *contents, const struct items *items, enum stage stage,

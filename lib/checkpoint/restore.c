@@ -4,10 +4,12 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <vicqp/coll.h>
 
 #include "checkpoint/handle.h"
 #include "checkpoint/reading.h"
+#include "crcp/crcp.h"
 #include "job/job.h"
 
 struct attempt {
@@ -212,16 +214,18 @@ static int repair(struct attempt *attempt, bool *was_needed)
 static int unpack(struct vicqp_checkpoint *checkpoint, const struct contents *contents)
 {
 	struct fault fault = { .outcome = "cannot restart" };
-	int error = vicqp_barrier(checkpoint->comm);
+	int error = vicqp_quiesce_start(checkpoint->world);
 
 	if (error)
 		return error;
 	contents_unpack(contents, &checkpoint->items, STAGE_QUIET, &fault);
-	error = vicqp_barrier(checkpoint->comm) ?: fault_share(&fault, checkpoint->comm);
+	error = vicqp_quiesce_end(checkpoint->world) ?: fault_share(&fault, checkpoint->comm);
 	if (error)
 		return error;
 	contents_unpack(contents, &checkpoint->items, STAGE_FILES, &fault);
 	contents_unpack(contents, &checkpoint->items, STAGE_PROGRAM, &fault);
+	fault_note(&fault, crcp_announce(checkpoint->world, VICQP_FT_RESTART),
+		   "the CRCP component objects");
 	return fault_share(&fault, checkpoint->comm);
 }
 

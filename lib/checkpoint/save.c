@@ -3,9 +3,9 @@
 #include <errno.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <vicqp/coll.h>
 
 #include "checkpoint/handle.h"
+#include "crcp/crcp.h"
 
 #define HUGE_PAGE (UINT64_C(2) << 20)
 
@@ -56,48 +56,46 @@ static void copy_regions(struct writer *writer, const struct items *items)
 	}
 }
 
-/* All that needs the network, or calls the program, is done before the job falls quiet. */
-static int prepare(struct vicqp_checkpoint *checkpoint, bool blocks, struct fault *fault)
+/* What calls the program, or may send, comes before the job falls quiet. */
+static void prepare(struct vicqp_checkpoint *checkpoint, bool blocks, struct fault *fault)
 {
 	struct writer *writer = &checkpoint->writer;
 	const struct items *items = &checkpoint->items;
-	int error;
 
 	if (!checkpoint->may_save)
 		fault_explain(
 			fault, -EEXIST,
 			"%s has checkpoints that were not restored, and would be pruned; restore them, or remove the folder",
 			checkpoint->store.site.path);
+	fault_note(fault, crcp_announce(checkpoint->world, VICQP_FT_CHECKPOINT),
+		   "the CRCP component objects");
 	fault_note(fault, contents_init(&writer->contents, items), "cannot list the items");
 	if (!blocks && !fault->error)
 		fault_note(fault, make_room(writer, items),
-			   "cannot copy the regions, as only VICQP_CHECKPOINT_BLOCKING need not");
-	error = fault_share(fault, checkpoint->comm);
-	if (error)
-		return error;
+			   "cannot copy the regions (VICQP_CHECKPOINT_BLOCKING needs no copy)");
 	contents_pack(&writer->contents, items, STAGE_PROGRAM, fault);
 	contents_pack(&writer->contents, items, STAGE_FILES, fault);
-	return 0;
 }
 
 static int capture(struct vicqp_checkpoint *checkpoint, uint64_t step, bool blocks,
 		   struct fault *fault)
 {
 	struct writer *writer = &checkpoint->writer;
-	int error = vicqp_barrier(checkpoint->comm);
+	int error = vicqp_quiesce_start(checkpoint->world);
 
 	if (error)
 		return error;
 	contents_pack(&writer->contents, &checkpoint->items, STAGE_QUIET, fault);
-	if (!blocks)
+	if (!fault->error)
+		fault_note(fault, writer_draft(checkpoint, step), "cannot list the items");
+	if (!fault->error && !blocks)
 		copy_regions(writer, &checkpoint->items);
-	fault_note(fault, writer_draft(checkpoint, step), "cannot list the items");
 	error = fault_share(fault, checkpoint->comm);
 	if (!error && blocks) {
 		writer_start(checkpoint);
 		error = writer_wait(writer);
 	}
-	return vicqp_barrier(checkpoint->comm) ?: error;
+	return vicqp_quiesce_end(checkpoint->world) ?: error;
 }
 
 EXPORT int vicqp_checkpoint_save(struct vicqp_checkpoint *checkpoint, uint64_t step)
@@ -114,12 +112,13 @@ EXPORT int vicqp_checkpoint_save(struct vicqp_checkpoint *checkpoint, uint64_t s
 	writer_discard(&checkpoint->writer);
 	blocks = checkpoint->is_ending || checkpoint->options.flags & VICQP_CHECKPOINT_BLOCKING;
 
-	error = prepare(checkpoint, blocks, &fault);
-	due_reset(checkpoint);
-	if (!error)
-		error = capture(checkpoint, step, blocks, &fault);
+	prepare(checkpoint, blocks, &fault);
+	error = capture(checkpoint, step, blocks, &fault);
 	if (!error && !blocks)
 		writer_start(checkpoint);
+	due_reset(checkpoint);
 	checkpoint->has_begun |= checkpoint->may_save;
+	crcp_announce(checkpoint->world,
+		      checkpoint->is_ending && !error ? VICQP_FT_TERM : VICQP_FT_CONTINUE);
 	return error;
 }

@@ -115,9 +115,8 @@ int site_open(struct site *site, struct vicqp_comm *comm, const char *path, stru
 	fault_note(fault, site->lock < 0 ? site->lock : 0, "%s", path);
 	if (getrandom(&site->job, sizeof(site->job), 0) < 0)
 		fault_note(fault, -errno, "getrandom");
-	error = fault_share(fault, comm)				    ?:
-			vicqp_bcast(comm, &site->job, sizeof(site->job), 0) ?:
-			elect_keepers(site, fault);
+	error = fault_share(fault, comm) ?: vicqp_bcast(comm, &site->job, sizeof(site->job), 0);
+	error = error ?: elect_keepers(site, fault);
 	if (error)
 		return error;
 

@@ -53,9 +53,9 @@ static int pool_facts(struct vicqp_comm *comm, struct facts *facts, struct fault
 	if (!error && (!sizes || ARRAY_RESERVE(facts->list, facts->capacity, total + 1)))
 		error = -ENOMEM;
 	fault_note(fault, facts->error ?: error, "cannot list the checkpoints");
-	error = fault_share(fault, comm)				  ?:
-			vicqp_allgather(comm, &size, sizes, sizeof(size)) ?:
-			vicqp_allgatherv(comm, facts->list, facts->list, sizes);
+	error = fault_share(fault, comm) ?: error;
+	error = error ?: vicqp_allgather(comm, &size, sizes, sizeof(size));
+	error = error ?: vicqp_allgatherv(comm, facts->list, facts->list, sizes);
 	facts->count = error ? 0 : (uint32_t)total;
 	free(sizes);
 	return error;

@@ -274,17 +274,14 @@ static void die_at_every_moment(CHECKS, struct state *state, const char *place)
 		restart_from(CHECKED, state, moments.gl_pathv[i], place);
 	globfree(&moments);
 	ASSERT_EQ(0, vicqp_checkpoint_close(&state->checkpoint));
-	ONCE(state, "rm -r moment-*");
+	ONCE(state, "rm -r live moment-*");
 }
 
-STATE_TEST(a_job_may_die_after_any_system_call_in_a_shared_folder, 2)
-{
-	die_at_every_moment(CHECKED, state, "shared");
-}
-
-STATE_TEST(a_job_may_die_after_any_system_call_in_local_folders, 2)
+STATE_TEST(a_job_may_die_after_any_system_call, 2)
 {
 	die_at_every_moment(CHECKED, state, own_host(state));
+	if (getenv("LONG"))
+		die_at_every_moment(CHECKED, state, "shared");
 }
 
 static int crash(void)

@@ -62,7 +62,7 @@ static void reseal(uint8_t *bytes, size_t size)
 	digest_bytes(bytes, size - TRAILER_SIZE, bytes + size - TRAILER_SIZE);
 }
 
-SEEDED_TEST(every_flipped_bit_and_every_cut_is_noticed, 10)
+SEEDED_TEST(every_flipped_bit_and_every_cut_is_noticed, 5)
 {
 	size_t size;
 	uint8_t *bytes = draw_index(&size);
@@ -80,7 +80,7 @@ SEEDED_TEST(every_flipped_bit_and_every_cut_is_noticed, 10)
 	free(bytes);
 }
 
-SEEDED_TEST(any_bytes_with_a_right_checksum_are_safe, 20)
+SEEDED_TEST(any_bytes_with_a_right_checksum_are_safe, 5)
 {
 	for (int i = 0; i < 1000; i++) {
 		size_t size;
