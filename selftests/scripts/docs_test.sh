@@ -1,0 +1,58 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+# Runs the commands and the programs that the docs show, on an installed copy and private hosts.
+# Those that need root, make or Slurm are left to the tests of the packages and of Slurm.
+set -u
+[[ ${1:-} ]] || exec "${0%/*}/../cluster/hosts" 4 "$0" inside
+# shellcheck source=selftests/tap.sh
+. "${0%/*}/../tap.sh"
+
+PATH=$scratch/prefix/bin:$PATH
+export PKG_CONFIG_PATH=$scratch/prefix/lib/pkgconfig OMPI_MCA_mpi_yield_when_idle=1 OMPI_MCA_rmaps_base_oversubscribe=1
+pages=("$tree"/*.md "$tree"/docs/*.md)
+
+commands_of() {
+	awk '/^```/ { kind = kind ? "" : $0; next }
+		sub(/^\$ /, "") && kind || kind == "```sh"' "$1" | grep -E '^([A-Z_]+=[^ ]* )*(cc|mpirun|vicqp) '
+}
+
+program_of() {
+	awk '/^```/ { if (block ~ /int main/) printf "%s", block; block = ""; next } { block = block $0 "\n" }' "$1"
+}
+
+# The docs' names for a user's own program and files.
+make_stand_ins() {
+	mpicc -o solver -xc - <<-EOF && ln -s solver program && : >input.dat
+		#include <mpi.h>
+		int main(void) { return MPI_Init(0, 0) || MPI_Barrier(MPI_COMM_WORLD) || MPI_Finalize(); }
+	EOF
+}
+
+# Other hosts' shells have neither this PATH nor the tests' own variable.
+runs() {
+	local command=${1//mpirun /mpirun -x PATH }
+
+	[[ ! $command =~ ^cc\ ([a-z]+\.c) ]] || program_of "$page" >"${BASH_REMATCH[1]}"
+	capture env -u VICQP_BUILD bash -o pipefail -c "$command" </dev/null
+}
+
+links_lead_somewhere() {
+	local page target status=0
+
+	for page in "${pages[@]}"; do
+		while read -r target; do
+			[[ -e ${page%/*}/$target ]] || { echo "# $page: $target"; status=1; }
+		done < <(grep -oP '\]\(\K[^)#:]+(?=[)#])' "$page")
+	done
+	return "$status"
+}
+
+capture env MAKEFLAGS= make -s -C "$tree" --assume-old=all --assume-old=mpiio install BUILD="$VICQP_BUILD" \
+	PREFIX="$scratch/prefix" && make_stand_ins || exit
+for page in "${pages[@]}"; do
+	while read -r command; do
+		check "${page##*/}: ${command%%#*}" runs "$command"
+	done < <(commands_of "$page")
+done
+check 'every link leads somewhere' links_lead_somewhere
+finish
