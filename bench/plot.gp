@@ -15,7 +15,7 @@ set ytics nomirror
 set lmargin 16
 set key outside right top autotitle columnheader
 
-colours = '#d1342f #34495e #4f81a8 #7fb0c9 #8f9e8b #c4c9ce'
+colours = '#d1342f #34495e #4f81a8 #7fb0c9 #8f9e8b #c4c9ce #b5a27a #7a6a8f #4e8a7b #d9b8a0 #6b6b6b'
 plot for [i = 1:contenders] 'speeds' using (column(i + 2)):xtic(1) \
 	linecolor rgb word(colours, i) title columnheader(i + 2), \
      '' using 0:2:(0.42) with xerrorbars pointtype 0 linewidth 2 linecolor 'black' title 'target'

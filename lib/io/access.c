@@ -104,7 +104,7 @@ static int move_sieved(struct step *step, char *sieve)
 	const struct footprint *footprint = step->footprint;
 	const struct access *access = footprint->access;
 	const uint64_t span = (uint64_t)(step->end - step->start);
-	struct copier copier = { (uintptr_t)sieve, step->data };
+	struct copier copier = { (uintptr_t)sieve, step->data, NULL };
 	uint64_t count = 0;
 	int error;
 
@@ -117,6 +117,7 @@ static int move_sieved(struct step *step, char *sieve)
 	}
 	error = access_bytes(access->fd, access->write, sieve, span, step->start, &count);
 	step->moved = footprint_position(footprint, step->start + (int64_t)count) - step->first;
+	copier.end = step->data + step->moved;
 	if (!access->write)
 		footprint_walk(footprint, step->first, step->moved, step->start, copier_gather,
 			       &copier);
@@ -179,7 +180,7 @@ int footprint_run(const struct footprint *footprint, uint64_t *count)
 {
 	const struct access *access = footprint->access;
 	const uint64_t span = (uint64_t)(footprint->end - footprint->start);
-	const size_t sieve_size = wants_sieve(footprint) ? min_u64(span, CHUNK) : 0;
+	const size_t sieve_size = wants_sieve(footprint) ? min_u64(span, CHUNK) + COPIER_SLACK : 0;
 	const size_t stage_size = footprint->flat ? 0 : min_u64(access->size, CHUNK);
 	struct permit whole = { 0 };
 	char *scratch = NULL;

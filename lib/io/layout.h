@@ -78,7 +78,12 @@ int part_walk(const struct part *part, int64_t base, uint64_t first, uint64_t si
 struct copier {
 	uintptr_t base;
 	char *packed;
+	/* Optional: where a gather's data ends. It may then read COPIER_SLACK bytes past a piece.
+	 */
+	char *end;
 };
+
+#define COPIER_SLACK 96
 
 int copier_gather(void *copier, const struct vicqp_run *run);
 int copier_scatter(void *copier, const struct vicqp_run *run);

@@ -67,9 +67,21 @@ static struct track take_packed(struct copier *copier, const struct vicqp_run *r
 	return track;
 }
 
-int copier_gather(void *copier, const struct vicqp_run *run)
+static NOINLINE void gather_run(struct copier *copier, const struct vicqp_run *run)
 {
 	copy_run(take_packed(copier, run), strided(copier, run), run);
+}
+
+int copier_gather(void *context, const struct vicqp_run *run)
+{
+	struct copier *copier = context;
+
+	/* In an irregular list, a branch on the length costs more than copying too much. */
+	if (run->count == 1 && run->length <= COPIER_SLACK &&
+	    (uintptr_t)copier->packed + COPIER_SLACK <= (uintptr_t)copier->end)
+		memcpy(take_packed(copier, run).at, strided(copier, run).at, COPIER_SLACK);
+	else
+		gather_run(copier, run);
 	return 0;
 }
 
@@ -82,7 +94,7 @@ int copier_scatter(void *copier, const struct vicqp_run *run)
 static int copy(const struct vicqp_layout *layout, const void *buffer, uint64_t first,
 		uint64_t size, const void *packed, visit_t direction)
 {
-	struct copier copier = { (uintptr_t)buffer, (char *)packed };
+	struct copier copier = { (uintptr_t)buffer, (char *)packed, NULL };
 
 	if (size && (!packed || (!buffer && !layout)))
 		return -EINVAL;

@@ -177,7 +177,7 @@ static void write_batch(struct exchange *exchange, const struct batch *batch)
 		exchange_fail(exchange, error, start);
 	for (int i = 0; i < batch->count; i++)
 		slice_walk(batch->parcels[i].slice, copier_scatter,
-			   &(struct copier){ (uintptr_t)window, batch->parcels[i].data });
+			   &(struct copier){ (uintptr_t)window, batch->parcels[i].data, NULL });
 	if (sieves || stretches == 1)
 		move_stretch(exchange, stretch);
 	else
@@ -208,13 +208,14 @@ static uint64_t fill_parcel(struct exchange *exchange, const struct parcel *parc
 			    uint64_t reached)
 {
 	const struct footprint *footprint = exchange->footprint;
-	struct copier copier = { (uintptr_t)exchange->workspace->window, parcel->data };
+	struct copier copier = { (uintptr_t)exchange->workspace->window, parcel->data, NULL };
 	struct tally tally = { reached, 0 };
 
 	if (reached >= parcel->slice->high)
 		tally.size = parcel->slice->size;
 	else
 		slice_walk(parcel->slice, tally_run, &tally);
+	copier.end = parcel->data + tally.size;
 	if (is_own(exchange, parcel)) {
 		/* This may be the caller's buffer, so not a byte too many. */
 		footprint_walk(footprint, parcel->first, tally.size,

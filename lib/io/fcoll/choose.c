@@ -24,7 +24,7 @@
 /* So does rewriting a stretch there so many times, if it is long enough to pay for the locks. */
 #define MOST_TURNS 2
 #define MOST_TINY_TURNS 4
-#define LEAST_REWRITTEN (INT64_C(1) << 20)
+#define LEAST_TURN (INT64_C(1) << 20)
 
 static int accept_file(void *job, struct text *why)
 {
@@ -122,11 +122,17 @@ int choice_make(const struct fcoll *fcoll, const struct vicqp_fcoll_file *file,
 	return 0;
 }
 
+static bool is_tiny(const struct footprint *footprint)
+{
+	return footprint->access->size / footprint->pieces < TINY_PIECE;
+}
+
 const char *reason_to_go_alone(const struct fcoll *fcoll, const struct footprint *footprint)
 {
 	const struct access *access = footprint->access;
 	const bool reads_locally = !access->write && fcoll->config.is_local;
 	const uint64_t large = reads_locally ? LARGE_TO_READ_LOCALLY : LARGE_PIECE;
+	const uint64_t span = (uint64_t)(footprint->end - footprint->start);
 
 	if (fcoll->size == 1)
 		return "there is only one rank";
@@ -134,8 +140,11 @@ const char *reason_to_go_alone(const struct fcoll *fcoll, const struct footprint
 		return "the pieces are few";
 	if (access->size / footprint->pieces >= max_u64(large, fcoll->file.stripe_size))
 		return "the pieces are large";
+	/* Ranks that share processors cannot all read the same bytes at once. */
+	if (fcoll->config.is_crowded && !is_tiny(footprint) && span / MOST_TURNS > access->size)
+		return NULL;
 	if (reads_locally && fcoll->guard.sieve_reads && footprint->pieces > 1 &&
-	    (uint64_t)(footprint->end - footprint->start) / MOST_SIEVED <= access->size)
+	    span / MOST_SIEVED <= access->size)
 		return "the pieces lie close enough for each rank to sieve";
 	return NULL;
 }
@@ -144,13 +153,16 @@ const char *reason_to_go_alone(const struct fcoll *fcoll, const struct footprint
  * New pages are cheapest in an aggregator's aligned writes. Old ones, in a page cache that all
  * ranks share, are rewritten faster than they could be sent.
  */
-static bool may_overwrite_in_turn(const struct fcoll *fcoll, const struct footprint *footprint)
+static bool may_take_a_turn(const struct fcoll *fcoll, const struct footprint *footprint)
 {
 	const int64_t span = footprint->end - footprint->start;
 	struct stat status;
 
-	return fcoll->config.is_local && footprint->access->write && span >= LEAST_REWRITTEN &&
-	       !fstat(fcoll->file.fd, &status) && status.st_size >= footprint->end &&
+	if (!fcoll->config.is_local || span < LEAST_TURN)
+		return false;
+	if (!footprint->access->write)
+		return fcoll->config.is_crowded && fcoll->guard.sieve_reads;
+	return !fstat(fcoll->file.fd, &status) && status.st_size >= footprint->end &&
 	       status.st_blocks >= span / S_BLKSIZE &&
 	       (!footprint->is_fine || guard_allows_sieving(&fcoll->guard));
 }
@@ -163,10 +175,10 @@ struct summary summarise(const struct fcoll *fcoll, const struct footprint *foot
 	if (is_done || !size)
 		return (struct summary){ .traits = fcoll->guard.leased ? IS_COARSE : 0 };
 	summary.traits = footprint->is_fine ? IS_FINE : IS_COARSE;
-	if (size / footprint->pieces < TINY_PIECE)
+	if (is_tiny(footprint))
 		summary.traits |= IS_TINY;
-	if (!may_overwrite_in_turn(fcoll, footprint))
-		summary.traits |= NEEDS_ONE_WRITER;
+	if (!may_take_a_turn(fcoll, footprint))
+		summary.traits |= CANNOT_TAKE_TURNS;
 	return summary;
 }
 
@@ -222,7 +234,7 @@ enum builtin choose_for_call(struct fcoll *fcoll, bool may_go_alone, const char 
 	const struct groups *groups = &fcoll->groups;
 	const uint32_t traits = traits_of_all(fcoll);
 	/* A writer of coarse pieces holds a lease, which would keep the others from sieving. */
-	const bool may_take_turns = may_go_alone && !(traits & NEEDS_ONE_WRITER) &&
+	const bool may_take_turns = may_go_alone && !(traits & CANNOT_TAKE_TURNS) &&
 				    !((traits & IS_FINE) && (traits & IS_COARSE));
 	struct domain *ranges = fcoll->sorted;
 
@@ -232,7 +244,7 @@ enum builtin choose_for_call(struct fcoll *fcoll, bool may_go_alone, const char 
 	*reason = "the ranks' ranges are apart";
 	if (may_go_alone && are_apart(ranges, fcoll->size, stripe))
 		return INDIVIDUAL;
-	*reason = "so few ranks overwrite a local file that they can take turns";
+	*reason = "so few ranks share old pages of a local file that they can take turns";
 	if (may_take_turns && depth_of(fcoll, ranges, fcoll->size) <=
 				      (traits & IS_TINY ? MOST_TINY_TURNS : MOST_TURNS))
 		return INDIVIDUAL;
@@ -242,7 +254,7 @@ enum builtin choose_for_call(struct fcoll *fcoll, bool may_go_alone, const char 
 	*reason = "small pieces mingle only within groups of ranks";
 	if (groups->count > 1 && are_apart(ranges, groups->count, stripe))
 		return DYNAMIC;
-	*reason = "so few groups overwrite a local file that they can take turns";
+	*reason = "so few groups share old pages of a local file that they can take turns";
 	if (may_take_turns && depth_of(fcoll, ranges, groups->count) <= MOST_TURNS)
 		return DYNAMIC;
 	*reason = "small pieces of different ranks mingle";

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/sysinfo.h>
 #include <sys/vfs.h>
 #include <sys/stat.h>
 #include <vicqp/coll.h>
@@ -141,6 +142,8 @@ static int prepare(struct fcoll *fcoll, struct vicqp_comm *comm, int fd)
 		return -errno;
 	fcoll->config.block_size = max_u64((uint64_t)status.st_blksize, 1);
 	fcoll->config.is_local = fcoll->rank == 0 && is_local(fd);
+	fcoll->config.is_crowded =
+		fcoll->config.is_local && comm->size > 2 && comm->size > get_nprocs();
 	fcoll->summaries = calloc((size_t)comm->size, sizeof(*fcoll->summaries));
 	fcoll->sorted = calloc((size_t)comm->size, sizeof(*fcoll->sorted));
 	return fcoll->summaries && fcoll->sorted ? 0 : -ENOMEM;

@@ -22,6 +22,7 @@ struct config {
 	char forced[WORD_SIZE];
 	uint64_t block_size; /* of the file system */
 	bool is_local; /* the file is in one page cache, which every rank uses */
+	bool is_crowded; /* and the ranks outnumber that machine's processors */
 };
 
 /* The file's component. */
@@ -36,7 +37,7 @@ enum trait {
 	IS_FINE = 1 << 0,
 	IS_COARSE = 1 << 1,
 	IS_TINY = 1 << 2,
-	NEEDS_ONE_WRITER = 1 << 3, /* for each stretch of the file */
+	CANNOT_TAKE_TURNS = 1 << 3, /* with others, over the same stretch of the file */
 };
 
 /* What each rank tells all others of its share of a call. One that is done has no @size. */

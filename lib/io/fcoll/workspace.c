@@ -40,7 +40,7 @@ static size_t lay_out(struct workspace *workspace, char *base, int ranks)
 	workspace->next_to = carve(&carver, domains * sizeof(uint64_t));
 	workspace->next_from = carve(&carver, (size_t)ranks * sizeof(uint64_t));
 	workspace->cover = carve(&carver, cover_size(window));
-	workspace->window = carve(&carver, window);
+	workspace->window = carve(&carver, window + COPIER_SLACK);
 	for (int i = 0; i < OPEN_ROUNDS; i++)
 		carve_batch(&carver, &workspace->rounds[i], domains,
 			    slice_bound(round, workspace->share_size) + domains * slice_bound(0, 0),
