@@ -85,7 +85,7 @@ struct copier {
 
 #define COPIER_SLACK 96
 
-int copier_gather(void *copier, const struct vicqp_run *run);
+int copier_gather(void *context, const struct vicqp_run *run);
 int copier_scatter(void *copier, const struct vicqp_run *run);
 
 #endif

@@ -29,6 +29,7 @@ void expanded_free(struct expanded *expanded);
 
 static inline int64_t expanded_offset(const struct expanded *expanded, uint64_t position)
 {
+	CHECK(expanded->size);
 	return expanded->offsets[position % expanded->size] +
 	       (int64_t)(position / expanded->size) * (expanded->upper - expanded->lower);
 }

@@ -71,7 +71,7 @@ static uint8_t written(int64_t offset, uint64_t salt)
 static void transfer(struct vicqp_file *file, const struct share *own, bool write, uint64_t salt)
 {
 	const struct expanded *memory = &own->memory;
-	const uint64_t count = own->size / memory->size;
+	const uint64_t count = own->size / vicqp_layout_size(memory->layout);
 	const size_t span = count * (memory->upper - memory->lower);
 	uint8_t *buffer = memset(must_allocate(span), OLD, span);
 	uint8_t *expected = memset(must_allocate(span), OLD, span);

@@ -54,7 +54,7 @@ static void receive_slice(struct exchange *exchange, struct parcel *parcel, uint
 	if (exchange_finish(exchange, request) &&
 	    slice_fits(slice, request->envelope.size, min_u64(window, left)) &&
 	    (slice->next == NO_WINDOW ||
-	     (slice->next > round && slice->next - round <= (left - 1) / window)))
+	     (slice->next > round && slice->next <= round_at(exchange, domain, domain->end - 1))))
 		return;
 	exchange_fail(exchange, -EPROTO, 0);
 	*slice = (struct slice){ .next = NO_WINDOW };

@@ -49,8 +49,7 @@ int64_t window_start(const struct exchange *exchange, const struct domain *domai
 	return (int64_t)((uint64_t)domain->start / unit * unit + round * exchange->window_size);
 }
 
-static uint64_t round_at(const struct exchange *exchange, const struct domain *domain,
-			 int64_t offset)
+uint64_t round_at(const struct exchange *exchange, const struct domain *domain, int64_t offset)
 {
 	if (offset >= domain->end)
 		return NO_WINDOW;

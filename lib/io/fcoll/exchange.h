@@ -89,6 +89,8 @@ void exchange_start(const struct exchange *exchange, struct request *request, en
 /* Waits for @request, and says whether it succeeded. */
 bool exchange_finish(struct exchange *exchange, struct request *request);
 int64_t window_start(const struct exchange *exchange, const struct domain *domain, uint64_t round);
+/* Gives NO_WINDOW from the end of @domain on. */
+uint64_t round_at(const struct exchange *exchange, const struct domain *domain, int64_t offset);
 /* The round in which @rank first has a slice, perhaps an empty one, for domain number @index. */
 uint64_t first_round(const struct exchange *exchange, int rank, int index);
 /* Fills in this rank's @parcel for a window, but for its data. */

@@ -31,7 +31,7 @@ static void carve_batch(struct carver *carver, struct batch *batch, size_t parce
 	batch->data = carve(carver, data);
 }
 
-static size_t lay_out(struct workspace *workspace, char *base, int ranks)
+static size_t lay_out(struct workspace *workspace, void *base, int ranks)
 {
 	const uint64_t window = workspace->window_size, domains = (uint64_t)workspace->domains;
 	const uint64_t round = domains * window;
