@@ -77,17 +77,19 @@ int contents_get(MPI_Datatype type, struct contents *contents)
 {
 	struct envelope envelope = envelope_of(type);
 	size_t numbers = (size_t)envelope.integers + envelope.addresses + envelope.counts;
-	int error = MPI_ERR_NO_MEM;
+	int error;
 
 	*contents = (struct contents){ .combiner = envelope.combiner };
 	if (envelope.combiner == MPI_COMBINER_NAMED)
 		return MPI_SUCCESS;
 	contents->numbers = calloc(numbers + 1, sizeof(int64_t));
 	contents->types = calloc(envelope.types + 1, sizeof(MPI_Datatype));
-	if (contents->numbers && contents->types)
-		error = read_arguments(type, &envelope, contents);
-	if (error)
-		contents_free(contents);
+	error = contents->numbers && contents->types ? read_arguments(type, &envelope, contents) :
+						       MPI_ERR_NO_MEM;
+	if (error) {
+		free(contents->types);
+		free(contents->numbers);
+	}
 	return error;
 }
 

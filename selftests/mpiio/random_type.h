@@ -12,6 +12,6 @@ struct type_rules {
 };
 
 /* A committed nest of constructors, whose parts have all been freed. */
-MPI_Datatype random_type(unsigned int seed, struct type_rules rules);
+MPI_Datatype random_type(unsigned int seed, struct type_rules wanted);
 
 #endif
