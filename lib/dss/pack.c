@@ -213,6 +213,8 @@ EXPORT int vicqp_dss_pack_chars(struct vicqp_dss *dss, const char *chars, size_t
 
 	if (!dss)
 		return -EINVAL;
+	if (chars && memchr(chars, 0, length))
+		return DSS_FAIL(buffer, -EINVAL, "a string holds a zero byte; pack it as a blob");
 	before = dss_buffer_header(buffer);
 	return end_item(buffer, &before,
 			start_item(buffer, VICQP_DSS_STRING, 1) ?:

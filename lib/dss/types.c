@@ -6,6 +6,7 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 
+#include "base/extensible.h"
 #include "base/hash.h"
 #include "dss/buffer.h"
 
@@ -86,17 +87,11 @@ static bool definitions_agree(const struct vicqp_dss_type *a, const struct vicqp
 	       a->unpack == b->unpack && a->release == b->release && a->compare == b->compare;
 }
 
-EXPORT int vicqp_dss_register(const struct vicqp_dss_type *type)
+static int add_type(const struct vicqp_dss_type *type)
 {
 	const struct dss_type *earlier;
 	struct registration *entry;
 
-	if (!type || type->struct_size < sizeof(*type) || !definition_is_valid(type))
-		return -EINVAL;
-	for (size_t i = sizeof(*type); i < type->struct_size; i++) {
-		if (((const char *)type)[i])
-			return -E2BIG;
-	}
 	entry = calloc(1, sizeof(*entry));
 	if (!entry)
 		return -ENOMEM;
@@ -114,6 +109,14 @@ EXPORT int vicqp_dss_register(const struct vicqp_dss_type *type)
 	}
 	free(entry);
 	return definitions_agree(earlier->user, type) ? 0 : -EEXIST;
+}
+
+EXPORT int vicqp_dss_register(const struct vicqp_dss_type *type)
+{
+	struct vicqp_dss_type own;
+	const int error = extensible_read(&own, sizeof(own), type, sizeof(own));
+
+	return error ?: definition_is_valid(&own) ? add_type(&own) : -EINVAL;
 }
 
 EXPORT const char *vicqp_dss_type_name(uint32_t type)

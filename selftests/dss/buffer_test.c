@@ -63,6 +63,7 @@ TEST(bad_arguments_are_refused)
 	ASSERT_EQ(-EINVAL, vicqp_dss_pack(dss, VICQP_DSS_TIME, times, 2));
 	ASSERT_EQ(-EINVAL, vicqp_dss_pack(dss, VICQP_DSS_BUFFER, &dss, 1));
 	ASSERT_EQ(-EINVAL, vicqp_dss_pack_chars(dss, NULL, 1));
+	ASSERT_EQ(-EINVAL, vicqp_dss_pack_chars(dss, "a\0b", 3));
 	ASSERT_EQ(-ENOENT, vicqp_dss_pack(dss, 99, &number, 1));
 	ASSERT_EQ(-ENOMEM, vicqp_dss_reserve(dss, SIZE_MAX));
 	ASSERT_EQ(-EINVAL, vicqp_dss_copy_payload(dss, plain));

@@ -3,7 +3,7 @@
 
 SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-lto
 DSS_SANITIZED := $(patsubst %.c,$(BUILD)/obj/sanitized/%.o,$(wildcard lib/dss/*.c) \
-	$(addprefix lib/base/,parse.c report.c settings.c text.c) selftests/unit/seeds.c)
+	$(addprefix lib/base/,nearest.c parse.c report.c settings.c text.c) selftests/unit/seeds.c)
 
 $(BUILD)/obj/sanitized/%.o: %.c $(FLAGS_FILE)
 	$(call compile,$(SANITIZERS))
