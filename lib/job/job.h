@@ -12,6 +12,7 @@ struct job {
 	struct port *port;
 	struct list spare_requests;
 	struct vicqp_request *made_requests;
+	int abandoned_error; /* of a freed send whose request has been used again */
 	struct vicqp_comm world;
 	struct wireup wireup;
 
@@ -24,6 +25,8 @@ struct job {
 
 /* For a thread that the program does not know of: its waits never run the idle function. */
 void job_forgo_idle(void);
+/* A step of a wait that does not hold the port. Gives false if the caller should sleep instead. */
+bool job_run_idle(struct job *job);
 void job_wait_with_idle(struct job *job, uint32_t *spell);
 
 /* As port_wait(), but it also runs the program's idle function. */

@@ -53,6 +53,12 @@ void plan_start(const struct plan *plan, struct request *request)
 	}
 }
 
+/* Of a request that is done, and whose outcome the caller has given up. */
+static int abandoned_error(const struct vicqp_request *request)
+{
+	return request->plan.action == ACTION_RECEIVE ? 0 : request->request.error;
+}
+
 struct vicqp_request *request_get(const struct plan *plan, bool persistent)
 {
 	struct job *job = plan->comm->job;
@@ -60,6 +66,8 @@ struct vicqp_request *request_get(const struct plan *plan, bool persistent)
 
 	if (likely(!list_empty(&job->spare_requests))) {
 		request = list_take(&job->spare_requests, struct vicqp_request, request.node);
+		if (unlikely(request->request.done_queue) && !job->abandoned_error)
+			job->abandoned_error = abandoned_error(request);
 	} else {
 		request = calloc(1, sizeof(*request));
 		if (!request)
@@ -79,9 +87,10 @@ void request_put(struct vicqp_request *request)
 {
 	struct list *spares = &request->plan.comm->job->spare_requests;
 
-	if (request->active && !request->request.done)
+	/* Until it is used again, this also marks it as abandoned. */
+	if (request->active)
 		request->request.done_queue = spares;
-	else
+	if (!request->active || request->request.done)
 		list_append(spares->next, &request->request.node);
 	request->active = false;
 	comm_put(request->plan.comm);
@@ -89,12 +98,13 @@ void request_put(struct vicqp_request *request)
 
 int requests_abandoned_error(const struct job *job)
 {
+	int error = job->abandoned_error;
+
 	for (const struct vicqp_request *each = job->made_requests; each; each = each->next_made) {
-		if (each->request.done_queue && each->plan.action != ACTION_RECEIVE &&
-		    each->request.error)
-			return each->request.error;
+		if (!error && each->request.done_queue)
+			error = abandoned_error(each);
 	}
-	return 0;
+	return error;
 }
 
 void requests_destroy(struct job *job)

@@ -193,6 +193,33 @@ RANKS_TEST(finalize_fails_freed_sends_that_nobody_receives, 2)
 	leave_a_send_unreceived(CHECKED, rank);
 }
 
+/* The failed send is freed before it ends, or after, and its request then serves another. */
+static void reuse_a_failed_send(CHECKS, int rank, bool is_freed_first)
+{
+	struct vicqp_comm *world = join(CHECKED);
+	struct vicqp_request *request = NULL;
+
+	if (!rank)
+		request = isend_pattern(CHECKED, world, MIB, 1, 1);
+	if (is_freed_first)
+		ASSERT_EQ(0, vicqp_request_free(&request));
+	if (rank)
+		ASSERT_EQ(0, vicqp_probe(world, 0, 1, NULL));
+	ranks_barrier();
+	if (!rank) {
+		ASSERT_EQ(-ECONNRESET, vicqp_recv(world, NULL, 0, 1, 0, NULL));
+		ASSERT_EQ(0, vicqp_request_free(&request));
+		greet(CHECKED, world, rank, 8);
+	}
+	ASSERT_EQ(rank ? 0 : -ECONNRESET, vicqp_finalize(world));
+}
+
+RANKS_TEST(finalize_remembers_a_freed_send_that_failed_long_ago, 2)
+{
+	reuse_a_failed_send(CHECKED, rank, true);
+	reuse_a_failed_send(CHECKED, rank, false);
+}
+
 #define THREADS 4
 #define ROUNDS 150
 
