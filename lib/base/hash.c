@@ -32,9 +32,18 @@ static int grow(struct hash_index *index)
 	return 0;
 }
 
+int hash_reserve(struct hash_index *index, uint32_t more)
+{
+	while ((uint64_t)index->count + more > index->size / 4 * UINT64_C(3)) {
+		if (index->size > UINT32_MAX / 2 || grow(index))
+			return -ENOMEM;
+	}
+	return 0;
+}
+
 int hash_add(struct hash_index *index, uint32_t hash, uint32_t item)
 {
-	if (index->count >= index->size / 4 * 3 && grow(index))
+	if (hash_reserve(index, 1))
 		return -ENOMEM;
 	place(index, (struct hash_slot){ hash, item });
 	return 0;

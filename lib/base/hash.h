@@ -39,6 +39,8 @@ static inline uint32_t hash_next(const struct hash_index *index, uint32_t hash, 
 	return HASH_NONE;
 }
 
+/* After this, so many @more items can be added without fail. */
+int hash_reserve(struct hash_index *index, uint32_t more);
 int hash_add(struct hash_index *index, uint32_t hash, uint32_t item);
 /* The item must be there. */
 void hash_remove(struct hash_index *index, uint32_t hash, uint32_t item);

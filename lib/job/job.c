@@ -4,6 +4,7 @@
 
 #include <endian.h>
 #include <errno.h>
+#include <sched.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -83,6 +84,16 @@ static int read_cards(struct vicqp_comm *comm, const struct card *cards)
 	return error;
 }
 
+static int reserve_peers(struct job *job, int count)
+{
+	int error;
+
+	port_enter(job->port);
+	error = port_reserve_peers(job->port, (uint32_t)count);
+	port_leave(job->port);
+	return error;
+}
+
 /* Builds @comm, which is zeroed, out of the ranks of @wireup. */
 static int comm_gather(struct vicqp_comm *comm, struct job *job, const struct wireup *wireup)
 {
@@ -90,6 +101,8 @@ static int comm_gather(struct vicqp_comm *comm, struct job *job, const struct wi
 	int error = cards ? comm_prepare(comm, job, wireup->size) : -ENOMEM;
 	struct card mine;
 
+	if (!error)
+		error = reserve_peers(job, wireup->size);
 	if (error) {
 		free(cards);
 		return announce_failure(wireup, error);
@@ -197,6 +210,15 @@ static _Thread_local bool forgoes_idle;
 void job_forgo_idle(void)
 {
 	forgoes_idle = true;
+}
+
+bool job_run_idle(struct job *job)
+{
+	if (!job->wireup.idle || forgoes_idle)
+		return false;
+	job->wireup.idle(job->wireup.idle_context);
+	sched_yield();
+	return true;
 }
 
 void job_wait_with_idle(struct job *job, uint32_t *spell)

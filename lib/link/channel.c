@@ -7,7 +7,8 @@
 struct channel *channel_create(struct link *link, uint32_t peer)
 {
 	const struct wire_identity *them = &link->peers[peer].address.identity;
-	struct channel *channel = calloc(1, link->client->channel_size);
+	struct channel *channel =
+		link->peers[peer].is_cut_off ? NULL : calloc(1, link->client->channel_size);
 
 	if (!channel)
 		return NULL;

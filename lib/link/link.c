@@ -24,6 +24,12 @@ uint32_t link_find_peer(const struct link *link, const struct wire_identity *ide
 	return peer;
 }
 
+int link_reserve_peers(struct link *link, uint32_t more)
+{
+	return ARRAY_RESERVE(link->peers, link->peer_capacity, (uint64_t)link->peer_count + more) ?:
+		       hash_reserve(&link->by_identity, more);
+}
+
 int link_add_peer(struct link *link, const struct wire_address *address, int rank, uint32_t *peer)
 {
 	int error = address_check(address, &link->address);
@@ -34,10 +40,11 @@ int link_add_peer(struct link *link, const struct wire_address *address, int ran
 	found = link_find_peer(link, &address->identity);
 	if (found == HASH_NONE) {
 		found = link->peer_count;
-		if (ARRAY_RESERVE(link->peers, link->peer_capacity, (uint64_t)found + 1) ||
+		if (link_reserve_peers(link, 1) ||
 		    hash_add(&link->by_identity, hash_identity(&address->identity), found))
 			return -ENOMEM;
-		link->peers[link->peer_count++] = (struct peer){ *address, NULL, NO_RANK };
+		link->peers[link->peer_count++] =
+			(struct peer){ .address = *address, .rank = NO_RANK };
 	}
 	if (rank != NO_RANK)
 		link->peers[found].rank = rank;

@@ -142,6 +142,7 @@ struct peer {
 	struct wire_address address;
 	struct channel *channel;
 	int rank;
+	bool is_cut_off; /* it gets no channel */
 };
 
 struct link_options {
@@ -234,6 +235,7 @@ void link_fail_all(struct link *link);
 /* The same, and frees all. */
 void link_close(struct link *link);
 int link_add_peer(struct link *link, const struct wire_address *address, int rank, uint32_t *peer);
+int link_reserve_peers(struct link *link, uint32_t more);
 /* Makes the channel to a peer that has none, and starts to connect it. NULL if out of memory. */
 struct channel *link_connect(struct link *link, uint32_t peer);
 

@@ -188,6 +188,22 @@ int port_add_peer(struct port *port, const uint8_t address[PORT_ADDRESS_SIZE], i
 	return error;
 }
 
+int port_reserve_peers(struct port *port, uint32_t more)
+{
+	return link_reserve_peers(&port->link, more);
+}
+
+void port_cut_off(struct port *port, uint32_t peer)
+{
+	struct channel *channel = port->link.peers[peer].channel;
+
+	port->link.peers[peer].is_cut_off = true;
+	if (channel) {
+		channel_doom(channel, -ENOMEM);
+		link_flush(&port->link);
+	}
+}
+
 uint64_t port_peer_host(const struct port *port, uint32_t peer)
 {
 	const struct wire_identity *identity = &port->link.peers[peer].address.identity;

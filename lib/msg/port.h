@@ -46,6 +46,10 @@ void port_address(const struct port *port, uint8_t address[PORT_ADDRESS_SIZE]);
 int port_add_peer(struct port *port, const uint8_t address[PORT_ADDRESS_SIZE], int rank,
 		  uint32_t *peer);
 
+/* After this, so many @more peers can be added without running out of memory. */
+int port_reserve_peers(struct port *port, uint32_t more);
+/* All that needs @peer fails from now on with -ENOMEM, and the peer finds this port silent. */
+COLD void port_cut_off(struct port *port, uint32_t peer);
 /* A number that is the same for all the peers of one host, on whichever host it is asked for. */
 uint64_t port_peer_host(const struct port *port, uint32_t peer);
 

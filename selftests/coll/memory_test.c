@@ -5,6 +5,7 @@
 /* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
 void *__libc_malloc(size_t size);
 void *__libc_calloc(size_t count, size_t size);
+void *__libc_realloc(void *memory, size_t size);
 /* NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
 
 /* The calloc() that counts this down to 0 fails. */
@@ -25,6 +26,11 @@ EXPORT void *calloc(size_t nmemb, size_t size)
 		return NULL;
 	}
 	return __libc_calloc(nmemb, size);
+}
+
+EXPORT void *realloc(void *ptr, size_t size)
+{
+	return size < smallest_refused ? __libc_realloc(ptr, size) : NULL;
 }
 
 RANKS_TEST(no_rank_hangs_when_one_has_no_memory_to_join, 2)
@@ -61,6 +67,69 @@ RANKS_TEST(all_fail_when_one_has_no_memory_for_a_communicator, 3)
 		ASSERT_EQ(-ENOMEM, vicqp_comm_create(world, &options, &comm));
 	}
 	leave_together(CHECKED, world);
+}
+
+static int gather_and_run_out(void *comm, const void *mine, void *all, size_t size)
+{
+	int error = vicqp_allgather(comm, mine, all, size);
+
+	smallest_refused = vicqp_comm_rank(comm) == 1 ? 1 : SIZE_MAX;
+	return error;
+}
+
+/* The others could no longer be told of a failure. */
+JOB_TEST(a_communicator_needs_no_memory_after_its_allgather, 6)
+{
+	const struct vicqp_options by_itself = { .struct_size = sizeof(by_itself),
+						 .flags = VICQP_ALONE,
+						 .rank = rank };
+	struct vicqp_options options = options_over(world);
+	struct vicqp_comm *alone, *comm;
+	int error;
+
+	options.allgather = gather_and_run_out;
+	ASSERT_EQ(0, vicqp_init(&by_itself, &alone));
+	error = vicqp_comm_create(alone, &options, &comm);
+	smallest_refused = SIZE_MAX;
+	ASSERT_EQ(0, error);
+	ASSERT_EQ(0, vicqp_barrier(comm));
+	leave_together(CHECKED, alone);
+}
+
+/* Rank 0 stays in the job, so rank 1 must find out by itself that nothing will come. */
+static void check_unsent_message(CHECKS, int rank, bool is_connected)
+{
+	uint8_t *bytes = scratch(EAGER_LIMIT);
+	struct vicqp_comm *world;
+	int error;
+
+	ASSERT_EQ(0, setenv("VICQP_TIMEOUT", "1", 1));
+	world = join(CHECKED);
+	if (is_connected)
+		ASSERT_EQ(0, vicqp_barrier(world));
+	ranks_barrier();
+	if (!rank) {
+		smallest_refused = 1;
+		callocs_left = !is_connected;
+		error = vicqp_bcast(world, bytes, EAGER_LIMIT, 0);
+		smallest_refused = SIZE_MAX;
+		ASSERT_EQ(-ENOMEM, error);
+	}
+	ranks_barrier();
+	if (rank)
+		ASSERT_GT(0, vicqp_bcast(world, bytes, EAGER_LIMIT, 0));
+	ranks_barrier();
+	vicqp_finalize(world);
+}
+
+RANKS_TEST(no_rank_waits_for_a_message_that_had_no_memory, 2)
+{
+	check_unsent_message(CHECKED, rank, true);
+}
+
+RANKS_TEST(no_rank_waits_for_a_connection_that_had_no_memory, 2)
+{
+	check_unsent_message(CHECKED, rank, false);
 }
 
 JOB_TEST(a_rank_without_memory_fails_those_that_depend_on_it, 4)

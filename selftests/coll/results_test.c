@@ -2,7 +2,9 @@
 /*
  * Every collective gives the right result at every count of ranks.
  *
- * usage: [RANKS=7] [HOSTS=3] results_test     under selftests/cluster/hosts with that many hosts
+ * usage: [RANKS=7] [HOSTS=3] [LOSS=0] results_test
+ *
+ * It runs under selftests/cluster/hosts with that many hosts. Two drop LOSS percent of their UDP.
  */
 #include <math.h>
 
@@ -225,6 +227,8 @@ static int sweep_counts(void *argument, int rank)
 	CHECKS = sweep->_metadata;
 	struct vicqp_comm *world = join_on(CHECKED, rank, number_from("HOSTS", 3)), *comm;
 
+	if (number_from("LOSS", 0) && rank < 2)
+		host_lose_packets(number_from("LOSS", 0));
 	for (int count = vicqp_comm_size(world); count; count--) {
 		ASSERT_EQ(0, vicqp_comm_split(world, rank < count ? 0 : VICQP_NO_COLOUR,
 					      (rank + count / 3) % count, &comm));
