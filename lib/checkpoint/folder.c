@@ -109,7 +109,7 @@ int folder_sync(int folder, const char *name)
 
 	if (directory < 0)
 		return directory;
-	error = durable_data(directory);
+	error = durable_folder(directory);
 	close(directory);
 	return error;
 }

@@ -13,6 +13,12 @@ int durable_data(int fd)
 	return fdatasync(fd) && errno != EINVAL ? -errno : 0;
 }
 
+/* Not fdatasync(): on ext4 in Linux 6.1, that does not wait for a folder's changed entries. */
+int durable_folder(int fd)
+{
+	return fsync(fd) && errno != EINVAL ? -errno : 0;
+}
+
 int durable_name(const char *path)
 {
 	char *copy = strdup(path);
@@ -21,10 +27,12 @@ int durable_name(const char *path)
 	if (!copy)
 		return -ENOMEM;
 	folder = open(dirname(copy), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-	free(copy);
 	if (folder >= 0) {
-		error = durable_data(folder);
+		error = durable_folder(folder);
 		close(folder);
+	} else if (errno != EACCES && errno != ENOENT) {
+		error = -errno;
 	}
+	free(copy);
 	return error;
 }

@@ -251,6 +251,10 @@ EXPORT int vicqp_file_seek(struct vicqp_file *file, int64_t offset, int whence)
 
 	if (!file)
 		return -EINVAL;
+	/* The merge would overwrite what was then written at the seeming end. */
+	error = whence == SEEK_END ? sharedfp_check_merged(file) : 0;
+	if (error)
+		return error;
 	position = file->position;
 	do
 		error = file_seek_target(file, position, offset, whence, &target);

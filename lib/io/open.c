@@ -11,6 +11,7 @@
 
 #include "io/file.h"
 #include "io/files.h"
+#include "io/guard.h"
 #include "io/sharedfp/orphans.h"
 
 #define ALL_MODES (2 * VICQP_FILE_NO_THREADS - 1)
@@ -82,6 +83,9 @@ static int recover(struct vicqp_file *file, bool discard)
 	};
 	int error = orphans_recover(&recovery);
 
+	/* The file now has the only copy of the records, so a failed open must keep it. */
+	if (recovery.logs && !discard)
+		file->is_new = false;
 	if (!error && recovery.logs && discard)
 		report(recovery.rank, "%s is emptied, with the logs that an unfinished job left",
 		       file->path);
@@ -201,8 +205,8 @@ static int prepare(struct vicqp_file *file, const char *path, const struct vicqp
 		return error;
 	hints_init(&file->hints);
 	file_take_hints(file, hints, &file->hints);
-	worker_init(&file->independent_worker);
-	worker_init(&file->collective_worker);
+	worker_init(&file->independent_worker, file->comm->job);
+	worker_init(&file->collective_worker, file->comm->job);
 	pthread_mutex_init(&file->totals_lock, NULL);
 	file->gathered = calloc((size_t)file->comm->size, sizeof(*file->gathered));
 	return file->gathered ? 0 : -ENOMEM;
@@ -237,6 +241,7 @@ static int close_together(struct vicqp_file *file)
 {
 	int error = sharedfp_merge(file, NULL);
 
+	guard_end_lease(fcoll_guard(file->fcoll));
 	/* A network file system may report a failed write only now. */
 	if (close(file->fd) && !error)
 		error = -errno;

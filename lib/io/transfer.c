@@ -39,6 +39,7 @@ struct operation {
 struct vicqp_file_request {
 	struct task task;
 	struct operation transfer;
+	struct job *job;
 	sem_t ended;
 	/* Set by the transfer's end and by vicqp_file_notify(). The second of them calls @done. */
 	atomic_bool is_half_over;
@@ -201,6 +202,7 @@ static void request_start(const struct call *call, struct vicqp_file_request *re
 	struct vicqp_file *file = call->file;
 
 	request->task.run = request_run;
+	request->job = file->comm->job;
 	sem_init(&request->ended, 0, 0);
 	place(call, transfer);
 	vicqp_layout_hold(call->layout);
@@ -331,6 +333,14 @@ EXPORT int vicqp_file_write_all_end(struct vicqp_file *file, struct vicqp_file_s
 	return end_split(file, true, status);
 }
 
+static void request_await(struct vicqp_file_request *request)
+{
+	while (sem_trywait(&request->ended)) {
+		if (!job_run_idle(request->job) && !sem_wait(&request->ended))
+			return;
+	}
+}
+
 static int complete(struct vicqp_file_request **request, bool waits,
 		    struct vicqp_file_status *status)
 {
@@ -339,7 +349,7 @@ static int complete(struct vicqp_file_request **request, bool waits,
 	if (!request || !*request)
 		return refuse(request ? 0 : -EINVAL, status);
 	if (waits)
-		TEMP_FAILURE_RETRY(sem_wait(&(*request)->ended));
+		request_await(*request);
 	else if (sem_trywait(&(*request)->ended))
 		return -EINPROGRESS;
 	error = conclude(&(*request)->transfer.status, status);

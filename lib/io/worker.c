@@ -2,10 +2,12 @@
 #include "io/worker.h"
 
 #include "base/thread.h"
+#include "job/job.h"
 
-void worker_init(struct worker *worker)
+void worker_init(struct worker *worker, struct job *job)
 {
 	*worker = (struct worker){
+		.job = job,
 		.lock = PTHREAD_MUTEX_INITIALIZER,
 		.has_work = PTHREAD_COND_INITIALIZER,
 		.is_idle = PTHREAD_COND_INITIALIZER,
@@ -17,6 +19,7 @@ static void *work(void *argument)
 {
 	struct worker *worker = argument;
 
+	job_forgo_idle();
 	pthread_mutex_lock(&worker->lock);
 	while (worker->unfinished || !worker->must_stop) {
 		struct task *task;
@@ -57,6 +60,8 @@ void worker_add(struct worker *worker, struct task *task)
 
 void worker_drain(struct worker *worker)
 {
+	while (worker->unfinished && job_run_idle(worker->job))
+		;
 	pthread_mutex_lock(&worker->lock);
 	while (worker->unfinished)
 		pthread_cond_wait(&worker->is_idle, &worker->lock);
@@ -67,6 +72,7 @@ void worker_stop(struct worker *worker)
 {
 	if (!worker->has_thread)
 		return;
+	worker_drain(worker);
 	pthread_mutex_lock(&worker->lock);
 	worker->must_stop = true;
 	pthread_cond_signal(&worker->has_work);

@@ -4,8 +4,11 @@
 #define VICQP_IO_WORKER_H
 
 #include <pthread.h>
+#include <stdatomic.h>
 
 #include "base/list.h"
+
+struct job;
 
 struct task {
 	struct list node;
@@ -13,17 +16,18 @@ struct task {
 };
 
 struct worker {
+	struct job *job; /* whose idle function runs while the program waits */
 	pthread_mutex_t lock;
 	pthread_cond_t has_work;
 	pthread_cond_t is_idle;
 	struct list tasks;
-	size_t unfinished;
+	atomic_size_t unfinished;
 	bool has_thread;
 	bool must_stop;
 	pthread_t thread;
 };
 
-void worker_init(struct worker *worker);
+void worker_init(struct worker *worker, struct job *job);
 /* If no thread can be started, the caller does @task at once. */
 void worker_add(struct worker *worker, struct task *task);
 /* Both wait until no task is left. */

@@ -258,6 +258,71 @@ TEST(open_tells_of_orphans)
 	ASSERT_TRUE(ranks_run(2, meet_orphans, trial));
 }
 
+static int fail_after_recovery(void *argument, int rank)
+{
+	const struct trial *trial = argument;
+	CHECKS = trial->CHECKED;
+	struct vicqp_comm *world = join(CHECKED);
+	struct vicqp_file *file;
+
+	ASSERT_EQ(-ENOENT, vicqp_file_open(world, rank ? "absent" : FILE_NAME,
+					   NEW_FILE | VICQP_FILE_RECOVER, NULL, &file));
+	leave_together(CHECKED, world);
+	return _metadata->exit_code;
+}
+
+TEST(failed_open_keeps_what_it_has_recovered)
+{
+	struct trial *trial = new_trial(CHECKED);
+
+	ASSERT_TRUE(ranks_run(RANKS, leave_logs, trial));
+	ASSERT_EQ(0, unlink(FILE_NAME));
+	ASSERT_TRUE(ranks_run(2, fail_after_recovery, trial));
+	expect_records(CHECKED, RANKS, trial->batch);
+}
+
+static struct trial *overtaken;
+static struct vicqp_comm *overtaker;
+
+/* Runs in the middle of a recovery, as another job might. */
+static void overtake(void)
+{
+	CHECKS = overtaken->CHECKED;
+	const unsigned int mode = BOTH_WAYS | VICQP_FILE_APPEND;
+	struct vicqp_file *file;
+
+	ASSERT_EQ(-EUCLEAN, vicqp_file_open(overtaker, FILE_NAME, mode, NULL, &file));
+	ASSERT_EQ(-EBUSY,
+		  vicqp_file_open(overtaker, FILE_NAME, mode | VICQP_FILE_RECOVER, NULL, &file));
+	ASSERT_EQ(-EBUSY,
+		  vicqp_file_open(overtaker, FILE_NAME, mode | VICQP_FILE_TRUNCATE, NULL, &file));
+	overtaken->has_finished = true;
+}
+
+static int recover_and_be_overtaken(void *argument, int rank)
+{
+	struct trial *trial = argument;
+	CHECKS = trial->CHECKED;
+	struct vicqp_file *file;
+
+	overtaken = trial;
+	overtaker = join(CHECKED);
+	faults = (struct faults){ .fatal_step = 1, .crash = overtake };
+	file = open_file(CHECKED, overtaker, BOTH_WAYS | VICQP_FILE_RECOVER, NULL);
+	ASSERT_EQ(0, vicqp_file_close(&file));
+	return _metadata->exit_code;
+}
+
+TEST(file_is_not_written_during_its_recovery)
+{
+	struct trial *trial = new_trial(CHECKED);
+
+	ASSERT_TRUE(ranks_run(RANKS, leave_logs, trial));
+	ASSERT_TRUE(ranks_run(1, recover_and_be_overtaken, trial));
+	ASSERT_TRUE(trial->has_finished);
+	expect_records(CHECKED, RANKS, trial->batch);
+}
+
 TEST(delete_takes_orphans_along)
 {
 	ASSERT_TRUE(ranks_run(RANKS, leave_logs, new_trial(CHECKED)));

@@ -8,6 +8,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
@@ -20,6 +21,7 @@
 int skewed_clock(clockid_t clock, struct timespec *time) STANDS_FOR(clock_gettime);
 int unlucky_fcntl(int fd, int command, ...) STANDS_FOR(fcntl);
 int unlucky_fdatasync(int fd) STANDS_FOR(fdatasync);
+int unlucky_fsync(int fd) STANDS_FOR(fsync);
 ssize_t unlucky_pwrite(int fd, const void *bytes, size_t size, off_t offset) STANDS_FOR(pwrite);
 int unlucky_unlinkat(int folder, const char *path, int flags) STANDS_FOR(unlinkat);
 int unlucky_renameat(int from_folder, const char *from, int to_folder, const char *to)
@@ -56,6 +58,7 @@ int unlucky_fcntl(int fd, int command, ...)
 {
 	va_list arguments;
 	void *argument;
+	int result;
 
 	va_start(arguments, command);
 	argument = va_arg(arguments, void *);
@@ -63,13 +66,26 @@ int unlucky_fcntl(int fd, int command, ...)
 	if (faults.no_locks &&
 	    (command == F_OFD_GETLK || command == F_OFD_SETLK || command == F_OFD_SETLKW))
 		return fail(ENOSYS);
-	return (int)syscall(SYS_fcntl, fd, command, argument);
+	result = (int)syscall(SYS_fcntl, fd, command, argument);
+	if (result < 0 && errno == EBADF)
+		faults.bad_descriptors++;
+	return result;
 }
 
 int unlucky_fdatasync(int fd)
 {
 	take_step();
 	return faults.sync_fails ? fail(EIO) : (int)syscall(SYS_fdatasync, fd);
+}
+
+int unlucky_fsync(int fd)
+{
+	struct stat status;
+
+	take_step();
+	if (!fstat(fd, &status) && S_ISDIR(status.st_mode))
+		faults.folders_synced++;
+	return faults.sync_fails ? fail(EIO) : (int)syscall(SYS_fsync, fd);
 }
 
 static bool is_full(int fd)

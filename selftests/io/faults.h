@@ -14,6 +14,10 @@ extern struct faults {
 	/* If not 0, the call that changes the file system with this number calls @crash first. */
 	unsigned int fatal_step;
 	void (*crash)(void);
+
+	/* What has been seen. */
+	unsigned int bad_descriptors; /* given to fcntl() */
+	unsigned int folders_synced; /* by fsync(); fdatasync() need not store a name */
 } faults;
 
 #endif

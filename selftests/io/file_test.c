@@ -2,6 +2,9 @@
 /* Opening, closing and the rest of a file's life, and transfers with its own pointer. */
 #include <semaphore.h>
 
+#include <stdatomic.h>
+#include <sys/resource.h>
+
 #include "file_harness.h"
 
 static int try_open(struct vicqp_comm *world, const char *path, unsigned int mode)
@@ -373,6 +376,87 @@ FILE_TEST(only_atomic_mode_needs_locks, 2)
 	ASSERT_EQ(-ENOSYS, vicqp_file_write(file, 0, "x", 1, NULL, NULL));
 	ASSERT_EQ(0, vicqp_file_close(&file));
 	ASSERT_CONTENTS("aA.bB.");
+}
+
+/* By then the number may be that of another thread's file, which would lose its lock. */
+FILE_TEST(close_unlocks_no_closed_descriptor, 1)
+{
+	struct vicqp_file *file = open_file(CHECKED, world, NEW_FILE, NULL);
+
+	ASSERT_EQ(0, vicqp_file_write(file, 0, "abc", 3, NULL, NULL));
+	ASSERT_EQ(0, vicqp_file_close(&file));
+	ASSERT_EQ(0U, faults.bad_descriptors);
+}
+
+FILE_TEST(sync_fails_if_a_new_name_cannot_be_stored, 1)
+{
+	struct vicqp_file *file = open_file(CHECKED, world, NEW_FILE, NULL);
+	struct rlimit usual;
+
+	ASSERT_EQ(0, getrlimit(RLIMIT_NOFILE, &usual));
+	ASSERT_EQ(0, setrlimit(RLIMIT_NOFILE, &(struct rlimit){ 4, usual.rlim_max }));
+	ASSERT_EQ(-EMFILE, vicqp_file_sync(file));
+	ASSERT_EQ(0, setrlimit(RLIMIT_NOFILE, &usual));
+	ASSERT_EQ(0, vicqp_file_sync(file));
+	ASSERT_EQ(1U, faults.folders_synced);
+	ASSERT_EQ(0, vicqp_file_close(&file));
+}
+
+/* Another library, in which rank 1 is held up until rank 0 has made progress. */
+static struct {
+	struct vicqp_comm *world;
+	bool is_awaited;
+	atomic_int strange_calls; /* from a thread that is not the program's */
+} other;
+
+static void let_other_progress(void *context)
+{
+	if (gettid() != getpid()) {
+		other.strange_calls++;
+	} else if (other.is_awaited) {
+		other.is_awaited = false;
+		vicqp_send(other.world, NULL, 0, 1, 0);
+	}
+}
+
+static int gather_by_other(void *context, const void *mine, void *all, size_t size)
+{
+	return vicqp_allgather(other.world, mine, all, size);
+}
+
+static void begin_once_other_progresses(CHECKS, struct vicqp_file *file, int rank,
+					struct vicqp_file_request **request)
+{
+	other.is_awaited = !rank;
+	if (rank)
+		ASSERT_EQ(0, vicqp_recv(other.world, NULL, 0, 0, 0, NULL));
+	ASSERT_EQ(0, vicqp_file_iwrite_all(file, rank, "a", 1, NULL, request));
+}
+
+FILE_TEST(waits_for_requests_run_the_idle_function, 2)
+{
+	const struct vicqp_options options = { .struct_size = sizeof(options),
+					       .allgather = gather_by_other,
+					       .rank = rank,
+					       .size = 2,
+					       .idle = let_other_progress };
+	struct vicqp_file_request *request;
+	struct vicqp_comm *comm;
+	struct vicqp_file *file;
+
+	other.world = world;
+	ASSERT_EQ(0, vicqp_init(&options, &comm));
+	file = open_file(CHECKED, comm, NEW_FILE, NULL);
+	begin_once_other_progresses(CHECKED, file, rank, &request);
+	ASSERT_EQ(0, vicqp_file_wait(&request, NULL));
+	begin_once_other_progresses(CHECKED, file, rank, &request);
+	ASSERT_EQ(0, vicqp_file_sync(file));
+	ASSERT_EQ(0, vicqp_file_wait(&request, NULL));
+	begin_once_other_progresses(CHECKED, file, rank, &request);
+	ASSERT_EQ(0, vicqp_file_close(&file));
+	ASSERT_EQ(0, vicqp_file_wait(&request, NULL));
+	ASSERT_EQ(0, other.strange_calls);
+	leave_together(CHECKED, comm);
 }
 
 TEST_HARNESS_MAIN

@@ -317,8 +317,10 @@ FILE_TEST(individual_never_gives_a_wrong_position, 2)
 	ranks_barrier();
 	ASSERT_EQ(-ESPIPE, vicqp_file_position_shared(file, &position));
 	ASSERT_EQ(-ESPIPE, vicqp_file_read(file, VICQP_AT_SHARED, &byte, 1, NULL, NULL));
+	ASSERT_EQ(-ESPIPE, vicqp_file_seek(file, 0, SEEK_END));
 	ASSERT_TRUE(rank_reported("sync the file first"));
 	ASSERT_EQ(0, vicqp_file_sync(file));
+	ASSERT_EQ(0, vicqp_file_seek(file, 0, SEEK_END));
 	expect_position(CHECKED, file, 3);
 	close_cleanly(CHECKED, file);
 }
@@ -487,6 +489,34 @@ RANKS_TEST(setting_forces_a_component, 2)
 	ASSERT_EQ(!rank, rank_reported("the choices are strict, individual"));
 	ASSERT_EQ(1, count_entries("."));
 	leave_together(CHECKED, world);
+}
+
+/* If a power loss undid the renaming, recovery would merge torn logs over the synced records. */
+FILE_TEST(individual_stores_the_end_of_a_round, 1)
+{
+	struct vicqp_file *file = open_file(CHECKED, world, NEW_FILE, "individual");
+
+	ASSERT_EQ(0, vicqp_file_sync(file));
+	append_text(CHECKED, file, "abc");
+	faults.folders_synced = 0;
+	ASSERT_EQ(0, vicqp_file_sync(file));
+	ASSERT_EQ(1U, faults.folders_synced);
+	close_cleanly(CHECKED, file);
+}
+
+/* As when each host has a folder of its own under one name. */
+FILE_TEST(individual_keeps_a_log_that_the_merger_cannot_see, 2)
+{
+	struct vicqp_file *file;
+
+	ASSERT_TRUE(shell("mkdir %d && touch %d/" FILE_NAME, rank, rank));
+	ASSERT_EQ(0, chdir(rank ? "1" : "0"));
+	file = open_file(CHECKED, world, BOTH_WAYS, "individual");
+	append_text(CHECKED, file, "abc");
+	ASSERT_EQ(-ESTALE, vicqp_file_close(&file));
+	ASSERT_EQ(!rank, rank_reported("do all hosts share"));
+	ASSERT_CONTENTS("");
+	ASSERT_EQ(2, count_entries("."));
 }
 
 TEST_HARNESS_MAIN

@@ -10,7 +10,7 @@
  * any number of threads. Besides the file system's errors there are:
  *   -EBADF      the file was not opened for that direction
  *   -EOVERFLOW  a size or position would pass INT64_MAX
- *   -ESPIPE     the shared pointer is unknown until the next merge; see docs/sharedfp.md
+ *   -ESPIPE     the shared pointer, or the end, is unknown until a merge; see docs/sharedfp.md
  */
 #ifndef VICQP_IO_H
 #define VICQP_IO_H

@@ -26,6 +26,7 @@ enum round_use {
 
 /* What a rank has done in a round. */
 struct summary {
+	uint64_t records;
 	uint64_t bytes;
 	int32_t error;
 	uint32_t use;
@@ -222,11 +223,10 @@ void individual_moved(struct individual *individual, uint64_t position)
  * A damaged log must be found before anything is merged. Recovery closes the gaps that it leaves,
  * and the end of the earlier, longer merge would stay in the file.
  */
-static int publish_log(struct individual *individual, uint64_t *bytes)
+static int publish_log(struct individual *individual, struct summary *summary)
 {
 	struct log_reader reader;
-	uint64_t records;
-	int result = log_writer_publish(individual->writer, &records, bytes);
+	int result = log_writer_publish(individual->writer, &summary->records, &summary->bytes);
 
 	if (result)
 		return result;
@@ -237,7 +237,19 @@ static int publish_log(struct individual *individual, uint64_t *bytes)
 	log_reader_close(&reader);
 	if (result < 0)
 		return result;
-	return reader.torn || reader.end != records ? -EBADMSG : 0;
+	return reader.torn || reader.end != summary->records ? -EBADMSG : 0;
+}
+
+/* A log that is absent or short on this host would pass for one with fewer records. */
+static int check_logs_are_seen(const struct individual *individual, const struct merge *merge)
+{
+	for (size_t i = 0; i < merge->count; i++) {
+		const struct log_reader *reader = &merge->readers[i];
+
+		if (reader->end != individual->summaries[reader->rank].records)
+			return -ESTALE;
+	}
+	return 0;
 }
 
 static int merge_share(struct individual *individual, size_t writers, unsigned int share,
@@ -252,7 +264,8 @@ static int merge_share(struct individual *individual, size_t writers, unsigned i
 		error = enter_round(individual,
 				    log_round_open(&individual->home, &individual->round));
 	if (!error)
-		error = merge_open(&merge, individual->folder, individual->writers, writers);
+		error = merge_open(&merge, individual->folder, individual->writers, writers) ?:
+				check_logs_are_seen(individual, &merge);
 	if (!error)
 		error = merge_narrow(&merge, share, shares) ?: merge_run(&merge);
 	for (size_t i = 0; i < merge.count && !error; i++)
@@ -309,6 +322,13 @@ static int end_round(struct individual *individual, enum round_use use, uint64_t
 	return 0;
 }
 
+static const char *explain(int error)
+{
+	if (error == -ESTALE)
+		return "a rank cannot see all of another's (do all hosts share that folder?)";
+	return error == -EBADMSG ? "one is damaged" : strerror(-error);
+}
+
 int individual_merge(struct individual *individual, bool *is_durable)
 {
 	enum round_use use = ROUND_UNUSED;
@@ -323,7 +343,7 @@ int individual_merge(struct individual *individual, bool *is_durable)
 	file = individual->file;
 	mine.use = individual->use;
 	if (individual->writer)
-		mine.error = publish_log(individual, &mine.bytes);
+		mine.error = publish_log(individual, &mine);
 	error = vicqp_allgather(file->comm, &mine, individual->summaries, sizeof(mine));
 	for (int rank = 0; rank < file->comm->size && !error; rank++) {
 		const struct summary *summary = &individual->summaries[rank];
@@ -342,8 +362,7 @@ int individual_merge(struct individual *individual, bool *is_durable)
 		report(file_job_rank(file),
 		       "cannot merge the logs of %s: %s; they stay in %s, for the next sync or for "
 		       "vicqp recover",
-		       file->path, error == -EBADMSG ? "one is damaged" : strerror(-error),
-		       individual->home.name);
+		       file->path, explain(error), individual->home.name);
 	return error;
 }
 

@@ -193,7 +193,7 @@ int log_round_retire(const struct log_home *home, struct log_round *round)
 	round_name(to, &merged);
 	if (renameat(parent, from, parent, to)) {
 		error = -errno;
-	} else if (durable_data(parent)) {
+	} else if (durable_folder(parent)) {
 		error = -EIO;
 		/* The ranks go on adding to logs that they were told are kept. */
 		renameat(parent, to, parent, from);
@@ -250,7 +250,9 @@ static int session_lock(int fd, int command, uint64_t session, off_t first, off_
 
 	if (fcntl(fd, command, &lock))
 		return errno == EAGAIN || errno == EACCES ? -EBUSY : -errno;
-	return command == F_OFD_GETLK && lock.l_type != F_UNLCK ? -EBUSY : 0;
+	if (command != F_OFD_GETLK || lock.l_type == F_UNLCK)
+		return 0;
+	return lock.l_len == 1 ? -EBUSY : -EALREADY;
 }
 
 int log_session_join(int fd, uint64_t session, uint32_t rank)
@@ -260,7 +262,9 @@ int log_session_join(int fd, uint64_t session, uint32_t rank)
 
 int log_session_take(int fd, uint64_t session)
 {
-	return session_lock(fd, F_OFD_SETLK, session, 0, SESSION_RANGE);
+	int error = session_lock(fd, F_OFD_SETLK, session, 0, SESSION_RANGE);
+
+	return error == -EBUSY ? log_session_test(fd, session) ?: error : error;
 }
 
 int log_session_test(int fd, uint64_t session)

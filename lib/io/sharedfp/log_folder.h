@@ -53,7 +53,8 @@ int log_remove(int folder, uint32_t rank);
 
 /*
  * While a session lasts, each of its ranks locks one byte of the file itself, far past any data.
- * Taking the whole session's range, or testing it, gives -EBUSY if some rank is alive.
+ * Taking the whole session's range, or testing it, gives -EBUSY if some rank is alive, and
+ * -EALREADY if a recovery has taken it.
  */
 int log_session_join(int fd, uint64_t session, uint32_t rank);
 int log_session_take(int fd, uint64_t session);

@@ -183,8 +183,8 @@ static int recover_round(struct salvage *salvage)
 	const struct recovery *recovery = salvage->recovery;
 	int error = salvage->fd < 0 ? 0 : log_session_take(salvage->fd, salvage->round->session);
 
-	if (error == -EBUSY)
-		return recovery->spare_live ? 0 : error;
+	if (error == -EBUSY || error == -EALREADY)
+		return error == -EBUSY && recovery->spare_live ? 0 : -EBUSY;
 	if (error && !recovery->force)
 		return -ENOLCK;
 	salvage->folder = log_round_open(salvage->home, salvage->round);

@@ -125,6 +125,16 @@ int sharedfp_position(struct vicqp_file *file, uint64_t *position)
 	return error;
 }
 
+int sharedfp_check_merged(struct vicqp_file *file)
+{
+	int error;
+
+	individual_lock(file->shared.individual);
+	error = individual_check_counter(file->shared.individual);
+	individual_unlock(file->shared.individual);
+	return error;
+}
+
 int sharedfp_merge(struct vicqp_file *file, bool *is_durable)
 {
 	int error;

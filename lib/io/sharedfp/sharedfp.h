@@ -36,6 +36,8 @@ void sharedfp_close(struct vicqp_file *file);
 /* Gives @access its position and moves the pointer past it, or returns SHAREDFP_LOGGED. */
 int sharedfp_place(struct vicqp_file *file, struct access *access);
 int sharedfp_position(struct vicqp_file *file, uint64_t *position);
+/* Gives -ESPIPE while some rank has a log. */
+int sharedfp_check_merged(struct vicqp_file *file);
 
 /* The rest is collective, and merges any logs first. @error is the caller's own so far. */
 
