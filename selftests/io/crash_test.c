@@ -319,7 +319,7 @@ TEST(file_is_not_written_during_its_recovery)
 
 	ASSERT_TRUE(ranks_run(RANKS, leave_logs, trial));
 	ASSERT_TRUE(ranks_run(1, recover_and_be_overtaken, trial));
-	ASSERT_TRUE(trial->has_finished);
+	ASSERT_TRUE((bool)trial->has_finished);
 	expect_records(CHECKED, RANKS, trial->batch);
 }
 

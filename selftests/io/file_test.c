@@ -455,7 +455,7 @@ FILE_TEST(waits_for_requests_run_the_idle_function, 2)
 	begin_once_other_progresses(CHECKED, file, rank, &request);
 	ASSERT_EQ(0, vicqp_file_close(&file));
 	ASSERT_EQ(0, vicqp_file_wait(&request, NULL));
-	ASSERT_EQ(0, other.strange_calls);
+	ASSERT_EQ(0, (int)other.strange_calls);
 	leave_together(CHECKED, comm);
 }
 
