@@ -142,7 +142,7 @@ static ALWAYS_INLINE ssize_t collect(struct cq *cq, char *entries, size_t count,
 	return (ssize_t)taken;
 }
 
-static NOINLINE ssize_t cq_collect(struct cq *cq, void *entries, size_t count)
+static NOINLINE FLATTEN ssize_t cq_collect(struct cq *cq, void *entries, size_t count)
 {
 	return collect(cq, entries, count, NULL);
 }

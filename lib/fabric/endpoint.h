@@ -11,6 +11,8 @@
 #include "fabric/operation.h"
 
 #define ALWAYS_INLINE inline __attribute__((always_inline))
+/* For what MPI calls per message: with link-time optimisation, it takes in the port's code too. */
+#define FLATTEN __attribute__((flatten))
 
 enum counted {
 	COUNT_SEND,
@@ -67,7 +69,7 @@ static ALWAYS_INLINE struct endpoint *endpoint_of(struct fid_ep *fid)
 	return container_of(fid, struct endpoint, fid);
 }
 
-void endpoint_progress_with_chores(struct endpoint *endpoint, bool has_news);
+NOINLINE void endpoint_progress_with_chores(struct endpoint *endpoint, bool has_news);
 
 /* Under the port's lock. A caller that @has_news to report is not held up by a poll. */
 static ALWAYS_INLINE void endpoint_progress(struct endpoint *endpoint, bool has_news)

@@ -14,8 +14,8 @@
 /* Any send but an inject. */
 ssize_t send_message(struct fid_ep *fid, const struct fi_msg_tagged *send, uint64_t flags);
 /* The same for one buffer, with the endpoint's flags and @flags. */
-ssize_t send_buffer(struct fid_ep *fid, const void *bytes, size_t size, uint64_t flags,
-		    uint64_t data, fi_addr_t to, uint64_t tag, void *context);
+NOINLINE ssize_t send_buffer(struct fid_ep *fid, const void *bytes, size_t size, uint64_t flags,
+			     uint64_t data, fi_addr_t to, uint64_t tag, void *context);
 COLD void send_count_inject(struct endpoint *endpoint);
 
 /* Its peer is ANY_PEER if the address is unknown. */

@@ -57,9 +57,9 @@ static ALWAYS_INLINE int post_plain_send(struct endpoint *endpoint,
 	return 0;
 }
 
-static ssize_t tagged_send_data(struct fid_ep *fid, const void *bytes, size_t size,
-				void *descriptor, uint64_t data, fi_addr_t to, uint64_t tag,
-				void *context)
+static FLATTEN ssize_t tagged_send_data(struct fid_ep *fid, const void *bytes, size_t size,
+					void *descriptor, uint64_t data, fi_addr_t to, uint64_t tag,
+					void *context)
 {
 	const struct fi_msg_tagged send = {
 		.addr = to, .tag = tag & TAG_BITS, .context = context, .data = data
@@ -84,8 +84,8 @@ static ssize_t tagged_inject(struct fid_ep *fid, const void *bytes, size_t size,
 	return send_inject(fid, &send, bytes, size, 0);
 }
 
-static ssize_t tagged_inject_data(struct fid_ep *fid, const void *bytes, size_t size, uint64_t data,
-				  fi_addr_t to, uint64_t tag)
+static FLATTEN ssize_t tagged_inject_data(struct fid_ep *fid, const void *bytes, size_t size,
+					  uint64_t data, fi_addr_t to, uint64_t tag)
 {
 	const struct fi_msg_tagged send = { .addr = to, .tag = tag & TAG_BITS, .data = data };
 
@@ -142,8 +142,9 @@ static ALWAYS_INLINE int post_plain_receive(struct endpoint *endpoint,
 	return 0;
 }
 
-static ssize_t tagged_receive(struct fid_ep *fid, void *bytes, size_t size, void *descriptor,
-			      fi_addr_t from, uint64_t tag, uint64_t ignore, void *context)
+static FLATTEN ssize_t tagged_receive(struct fid_ep *fid, void *bytes, size_t size,
+				      void *descriptor, fi_addr_t from, uint64_t tag,
+				      uint64_t ignore, void *context)
 {
 	const struct fi_msg_tagged wanted = {
 		.addr = from, .tag = tag, .ignore = ignore, .context = context

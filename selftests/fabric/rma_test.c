@@ -218,6 +218,7 @@ TEST_F(rma, a_peer_that_is_closing_refuses_accesses_but_fails_no_delivery)
 	struct node leaver;
 	pthread_t thread;
 
+	setenv("VICQP_SHM", "no", 1);
 	node_open_for(&leaver, CAPS);
 	last.addr = node_insert(&self->origin, leaver.ep);
 	ASSERT_EQ(0, fi_send(leaver.ep, out, LARGE, NULL, node_insert(&leaver, self->origin.ep),
