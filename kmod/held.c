@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include <linux/memcontrol.h>
 #include <linux/netfilter.h>
 #include <linux/sched/signal.h>
 #include <net/dst.h>
@@ -9,6 +10,9 @@
 /* Hardly any skb is smaller, so the bytes run out before the slots do. */
 #define BYTES_PER_SLOT 1024
 #define COPIES_PER_FETCH 8
+#define RELEASES_PER_PAUSE 1024
+/* A cgroup that is full of page cache stands at its limit, so a 64th more must be allowed. */
+#define OVERDRAFT_SHIFT 6
 
 struct held_cb {
 	u32 segment_size;
@@ -45,6 +49,8 @@ static void release_below(struct vicqp_held *held, u32 end)
 
 		bytes += skb->truesize;
 		consume_skb(skb);
+		if (number % RELEASES_PER_PAUSE == 0)
+			cond_resched();
 	}
 	spin_lock_bh(&sk->sk_receive_queue.lock);
 	held->first = end;
@@ -59,6 +65,22 @@ void vicqp_held_free(struct vicqp_held *held)
 	kvfree(held->slots);
 }
 
+/* A charge that is made in a softirq succeeds whatever the limit. */
+static noinline bool cgroup_is_overdrawn(const struct sock *sk)
+{
+#ifdef CONFIG_MEMCG
+	for (struct mem_cgroup *memcg = sk->sk_memcg; memcg; memcg = parent_mem_cgroup(memcg)) {
+		const unsigned long limit = READ_ONCE(memcg->memory.max);
+
+		if (limit != PAGE_COUNTER_MAX &&
+		    page_counter_read(&memcg->memory) > limit + (limit >> OVERDRAFT_SHIFT))
+			return true;
+	}
+#endif
+	return false;
+}
+
+/* What the socket itself could queue is always allowed, so that traffic never stops for good. */
 static bool charge(struct vicqp_held *held, struct sk_buff *skb)
 {
 	struct sock *sk = held->sk;
@@ -67,6 +89,7 @@ static bool charge(struct vicqp_held *held, struct sk_buff *skb)
 	spin_lock(&sk->sk_receive_queue.lock);
 	fits = held->next - held->first < held->capacity &&
 	       skb->truesize <= held->max_bytes - held->bytes &&
+	       (held->bytes < READ_ONCE(sk->sk_rcvbuf) || !cgroup_is_overdrawn(sk)) &&
 	       sk_rmem_schedule(sk, skb, skb->truesize);
 	if (fits) {
 		held->bytes += skb->truesize;

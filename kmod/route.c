@@ -7,11 +7,14 @@
 #include <net/ip6_route.h>
 #include <net/route.h>
 #include <net/udp.h>
+#include <net/xfrm.h>
 
 #include "route.h"
 
 /* On a link too small even for this, the stack itself refuses to fragment. */
 #define FITS_ANY_MTU 512
+/* Stacked tunnels can ask for any amount, but the offsets of an skb's headers have 16 bits. */
+#define MAX_HEADROOM SZ_16K
 
 void vicqp_route_init(struct vicqp_route *route, const struct vicqp_flow *wanted)
 {
@@ -29,6 +32,15 @@ void vicqp_route_release(struct vicqp_route *route)
 static u8 socket_tos(const struct vicqp_route *route, const struct sock *sk)
 {
 	return route->ipv4 ? READ_ONCE(inet_sk(sk)->tos) : inet6_sk(sk)->tclass;
+}
+
+static const void *socket_policy(const struct sock *sk)
+{
+#ifdef CONFIG_XFRM
+	return rcu_access_pointer(sk->sk_policy[XFRM_POLICY_OUT]);
+#else
+	return NULL;
+#endif
 }
 
 static struct dst_entry *lookup_ipv4(struct vicqp_route *route, struct sock *sk)
@@ -75,7 +87,18 @@ static struct dst_entry *lookup_ipv6(struct vicqp_route *route, struct sock *sk)
 	return dst;
 }
 
-static noinline int reroute(struct vicqp_route *route, struct socket *socket,
+static u32 headroom(const struct vicqp_route *route, const struct dst_entry *dst)
+{
+	u32 link;
+
+	rcu_read_lock();
+	link = LL_RESERVED_SPACE(READ_ONCE(dst->dev));
+	rcu_read_unlock();
+	return link + dst->header_len + sizeof(struct udphdr) +
+	       (route->ipv4 ? sizeof(struct iphdr) : sizeof(struct ipv6hdr));
+}
+
+static noinline int reroute(struct vicqp_route *route, struct socket *socket, __be16 port,
 			    const struct vicqp_flow *wanted)
 {
 	struct sock *sk = socket->sk;
@@ -83,11 +106,15 @@ static noinline int reroute(struct vicqp_route *route, struct socket *socket,
 	int err;
 
 	vicqp_route_release(route);
+	/* Disconnecting a socket gives up a port that the kernel chose. */
+	if (READ_ONCE(inet_sk(sk)->inet_sport) != port)
+		return -EADDRNOTAVAIL;
 	route->flow = *wanted;
 	route->tos = socket_tos(route, sk);
 	route->mark = READ_ONCE(sk->sk_mark);
 	route->bound_device = READ_ONCE(sk->sk_bound_dev_if);
-	route->local_port = READ_ONCE(inet_sk(sk)->inet_sport);
+	route->policy = socket_policy(sk);
+	route->local_port = port;
 
 	err = vicqp_permit_flow(socket, &route->flow);
 	if (err)
@@ -96,11 +123,11 @@ static noinline int reroute(struct vicqp_route *route, struct socket *socket,
 	if (IS_ERR(dst))
 		return PTR_ERR(dst);
 
-	rcu_read_lock();
-	route->headroom = LL_RESERVED_SPACE(READ_ONCE(dst->dev)) + dst->header_len +
-			  (route->ipv4 ? sizeof(struct iphdr) : sizeof(struct ipv6hdr)) +
-			  sizeof(struct udphdr);
-	rcu_read_unlock();
+	route->headroom = headroom(route, dst);
+	if (route->headroom > MAX_HEADROOM) {
+		dst_release(dst);
+		return -EMSGSIZE;
+	}
 	route->dst = dst;
 	return 0;
 }
@@ -114,7 +141,8 @@ static bool has_options(const struct vicqp_route *route, const struct sock *sk)
 	return rcu_access_pointer(inet_sk(sk)->inet_opt);
 }
 
-int vicqp_route_update(struct vicqp_route *route, struct socket *socket,
+/* Makes @route lead to @wanted from @port, which the socket must still have. */
+int vicqp_route_update(struct vicqp_route *route, struct socket *socket, __be16 port,
 		       const struct vicqp_flow *wanted)
 {
 	const struct sock *sk = socket->sk;
@@ -123,9 +151,10 @@ int vicqp_route_update(struct vicqp_route *route, struct socket *socket,
 		   route->mark == READ_ONCE(sk->sk_mark) &&
 		   route->bound_device == READ_ONCE(sk->sk_bound_dev_if) &&
 		   route->local_port == READ_ONCE(inet_sk(sk)->inet_sport) &&
-		   !has_options(route, sk) && dst_check(route->dst, route->cookie)))
+		   route->policy == socket_policy(sk) && !has_options(route, sk) &&
+		   dst_check(route->dst, route->cookie)))
 		return 0;
-	return reroute(route, socket, wanted);
+	return reroute(route, socket, port, wanted);
 }
 
 static int send_ipv4(struct vicqp_route *route, struct sock *sk, struct sk_buff *skb, u32 count)

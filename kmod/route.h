@@ -12,7 +12,7 @@ struct vicqp_route {
 	struct vicqp_flow flow; /* as permitted and routed */
 	u32 cookie;
 	u32 hash;
-	u16 headroom;
+	u32 headroom;
 	u16 ip_id;
 	__be16 local_port;
 	bool ipv4;
@@ -20,11 +20,12 @@ struct vicqp_route {
 	u8 tos;
 	u32 mark;
 	int bound_device;
+	const void *policy; /* its own for IPsec, which is only compared */
 };
 
 void vicqp_route_init(struct vicqp_route *route, const struct vicqp_flow *wanted);
 void vicqp_route_release(struct vicqp_route *route);
-int vicqp_route_update(struct vicqp_route *route, struct socket *socket,
+int vicqp_route_update(struct vicqp_route *route, struct socket *socket, __be16 port,
 		       const struct vicqp_flow *wanted);
 int vicqp_route_send(struct vicqp_route *route, struct sock *sk, struct sk_buff *skb,
 		     u32 packet_size, u32 count);

@@ -2,8 +2,8 @@
 /* Turns packets, and sends that failed, into completions. */
 #include <linux/ip.h>
 #include <linux/poll.h>
-#include <linux/udp.h>
 #include <net/ipv6.h>
+#include <net/udp.h>
 
 #include "rx.h"
 #include "stride.h"
@@ -40,6 +40,9 @@ static int show_headers(const struct vicqp_qp *qp, const struct sk_buff *skb, u3
 		.kernel = record + VICQP_HELD_LEAD,
 	};
 
+	/* A completion cannot describe an IPv6 jumbogram. */
+	if (unlikely(segment > U16_MAX))
+		return -EMSGSIZE;
 	memset(record, 0, size);
 	return skb_copy_bits(skb, 0, record, min_t(u32, skb->len, VICQP_HELD_LEAD)) ?:
 		       vicqp_stride_copy(&stride, skb);
@@ -113,6 +116,17 @@ void vicqp_rx_deliver(struct vicqp_qp *qp, struct sk_buff *skb)
 
 drop:
 	kfree_skb_reason(skb, SKB_DROP_REASON_SOCKET_RCVBUFF);
+}
+
+/* Counts a bad checksum where UDP would, too. Call under rx_lock. */
+void vicqp_rx_drop_corrupt(struct vicqp_qp *qp, struct sk_buff *skb)
+{
+	struct udp_mib __percpu *mib = __UDPX_MIB(qp->sk, skb->protocol == htons(ETH_P_IP));
+
+	qp->counters.drop_checksum++;
+	__SNMP_INC_STATS(mib, UDP_MIB_CSUMERRORS);
+	__SNMP_INC_STATS(mib, UDP_MIB_INERRORS);
+	kfree_skb_reason(skb, SKB_DROP_REASON_UDP_CSUM);
 }
 
 void vicqp_rx_report_send_error(struct vicqp_qp *qp, u32 endpoint, int error)

@@ -59,11 +59,10 @@ static void receive(struct vicqp_qp *qp, struct sk_buff *skb)
 		qp->counters.rx_short_cuts++;
 		vicqp_rx_deliver(qp, skb);
 	} else if (corrupt) {
-		qp->counters.drop_checksum++;
-		__UDP_INC_STATS(qp->net, UDP_MIB_CSUMERRORS, false);
-		kfree_skb_reason(skb, SKB_DROP_REASON_UDP_CSUM);
+		vicqp_rx_drop_corrupt(qp, skb);
 	} else {
 		qp->counters.drop_filter++;
+		__UDP_INC_STATS(qp->net, UDP_MIB_INERRORS, false);
 		kfree_skb_reason(skb, SKB_DROP_REASON_SOCKET_FILTER);
 	}
 	spin_unlock(&qp->rx_lock);

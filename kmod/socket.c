@@ -71,14 +71,12 @@ static void drain(struct vicqp_qp *qp)
 	while ((skb = dequeue(qp->sk))) {
 		/* A reader with MSG_PEEK may still be looking at it. */
 		skb = skb_share_check(skb, GFP_ATOMIC);
-		if (!skb) {
+		if (!skb)
 			qp->counters.drop_held_full++;
-		} else if (udp_lib_checksum_complete(skb)) {
-			qp->counters.drop_checksum++;
-			kfree_skb_reason(skb, SKB_DROP_REASON_UDP_CSUM);
-		} else {
+		else if (udp_lib_checksum_complete(skb))
+			vicqp_rx_drop_corrupt(qp, skb);
+		else
 			vicqp_rx_deliver(qp, skb);
-		}
 	}
 	spin_unlock_bh(&qp->rx_lock);
 }

@@ -2,7 +2,6 @@
 /* Turns send descriptors into skbs. */
 #include <linux/sched/signal.h>
 #include <linux/uaccess.h>
-#include <net/inet_sock.h>
 
 #include "rx.h"
 #include "tx.h"
@@ -344,10 +343,7 @@ static int send_burst(struct vicqp_qp *qp, const struct vicqp_send *send)
 
 	if (unlikely(!endpoint || !parse(&burst, &qp->rings, send)))
 		return -EINVAL;
-	/* Disconnecting a socket gives up a port that the kernel chose. */
-	if (unlikely(READ_ONCE(inet_sk(qp->sk)->inet_sport) != qp->port))
-		return -EADDRNOTAVAIL;
-	err = vicqp_route_update(&endpoint->route, qp->socket, &endpoint->flow);
+	err = vicqp_route_update(&endpoint->route, qp->socket, qp->port, &endpoint->flow);
 	if (unlikely(err))
 		return err;
 
