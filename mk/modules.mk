@@ -1,11 +1,15 @@
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-# vicqp.ko and the tests' module, for each kernel series, in $(BUILD)/kmod/SERIES.
+# vicqp.ko and the tests' modules, for each kernel series, in $(BUILD)/kmod/SERIES.
+# The series "debug" is a kernel with the checkers, which is built on first use.
 
-MODULE_GOALS := $(addprefix module-,$(SERIES))
+MODULE_GOALS := $(addprefix module-,$(sort $(SERIES) debug))
 MODULE_SOURCES := $(wildcard Kbuild kmod uapi lib selftests/kmod)
 
 .PHONY: modules $(MODULE_GOALS)
-modules: $(MODULE_GOALS)
+modules: $(addprefix module-,$(SERIES))
+
+# The debug kernel itself does without this check.
+module-debug: KBUILD_ARGS = KCFLAGS=-fsanitize=shift
 
 # Before 6.13 the kernel builds a module beside its sources, so it is given a tree of links.
 # BTF would need the kernel's own vmlinux, and the user side's CC and flags are not for it.

@@ -1,11 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* The list of interfaces, against what was configured. */
-#include <fcntl.h>
-#include <limits.h>
-#include <sys/syscall.h>
-
 #include "kselftest_harness.h"
 #include "qp.h"
+#include "system.h"
 
 static int query(struct vicqp_interface *interfaces, uint32_t capacity)
 {
@@ -85,19 +82,12 @@ TEST(a_short_list_is_filled_and_the_whole_counted)
 
 static uint16_t flags_with_ids(const char *parameters)
 {
-	const char *folder = getenv("VICQP_TEST_MODULES");
 	struct vicqp_interface found;
-	char path[PATH_MAX];
-	int fd;
 
-	must(folder);
-	snprintf(path, sizeof(path), "%s/vicqp_fake_vic.ko", folder);
-	fd = open(path, O_RDONLY);
-	must(!syscall(SYS_finit_module, fd, parameters, 0));
-	close(fd);
+	module_load("vicqp_fake_vic", parameters);
 	ip("address add %s/24 dev fake0\n", IPV4_A);
 	found = find(IPV4_A);
-	must(!syscall(SYS_delete_module, "vicqp_fake_vic", 0));
+	must(!module_unload("vicqp_fake_vic"));
 	must(!strcmp(found.name, "fake0"));
 	return found.flags;
 }

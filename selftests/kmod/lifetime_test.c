@@ -1,11 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* What comes before a queue pair, and what is left after it. */
 #include <linux/sock_diag.h>
-#include <signal.h>
-#include <sys/prctl.h>
 
 #include "burst.h"
 #include "kselftest_harness.h"
+#include "system.h"
 
 static void hold_batches(const struct pair *pair, uint32_t count)
 {
@@ -111,9 +110,8 @@ TEST(queue_pairs_come_and_go_under_traffic)
 
 	pair_on_loopback(&pair);
 	ASSERT_EQ(1, qp_add(&pair.a, "::1", PORT_B));
-	sender = fork();
+	sender = child_start();
 	if (!sender) {
-		prctl(PR_SET_PDEATHSIG, SIGKILL);
 		for (unsigned int i = 0;; i++)
 			must(!qp_send(&pair.a, i % 2, burst_payload(), i % 3 ? 10 : 5000));
 	}
@@ -121,8 +119,58 @@ TEST(queue_pairs_come_and_go_under_traffic)
 		qp_reshape(&pair.b, pair.b.shape);
 		await(qp_counters(&pair.b).rx_held > 3);
 	}
-	ASSERT_EQ(0, kill(sender, SIGKILL));
-	EXPECT_EQ(sender, waitpid(sender, NULL, 0));
+	child_kill(sender);
+}
+
+static bool is_in_state(pid_t process, char state)
+{
+	char path[32], line[256] = "";
+	FILE *file;
+
+	snprintf(path, sizeof(path), "/proc/%d/stat", process);
+	file = fopen(path, "r");
+	must(file && fgets(line, sizeof(line), file));
+	fclose(file);
+	return strstr(line, ") ")[2] == state;
+}
+
+/* A corked send keeps the socket locked while it waits for room. Its sender is returned. */
+static pid_t lock_socket(int fd)
+{
+	const struct sockaddr_in6 name = socket_address(LOCALHOST, PORT_B);
+	pid_t sender;
+
+	run(NULL, "tc", "qdisc", "add", "dev", "lo", "root", "tbf", "rate", "8bit", "burst", "1600",
+	    "limit", "100000");
+	set_option(fd, SOL_SOCKET, SO_SNDBUF, 4096);
+	must(!connect(fd, (const struct sockaddr *)&name, sizeof(name)));
+	await(send(fd, burst_payload(), 1000, MSG_DONTWAIT) < 0 && errno == EAGAIN);
+	sender = child_start();
+	if (!sender)
+		_exit(send(fd, burst_payload(), 1000, MSG_MORE) < 0);
+	await(is_in_state(sender, 'S'));
+	return sender;
+}
+
+TEST(a_socket_that_stays_locked_holds_up_no_queue_pair)
+{
+	pid_t sender, witness;
+	struct qp qp;
+	int fd;
+
+	namespace_create();
+	fd = udp_open(PORT_A);
+	sender = lock_socket(fd);
+	witness = child_start();
+	if (!witness)
+		_exit(setsockopt(fd, SOL_SOCKET, SO_SNDBUF, &(int){ 4096 }, sizeof(int)));
+	await(is_in_state(witness, 'D'));
+
+	qp_create(&qp, default_shape(fd));
+	qp_reshape(&qp, qp.shape);
+	EXPECT_TRUE(is_in_state(witness, 'D'));
+	child_kill(sender);
+	EXPECT_TRUE(child_succeeds(witness));
 }
 
 TEST_HARNESS_MAIN

@@ -4,6 +4,7 @@
 
 #include "qp.h"
 #include "selftests/match_cases.h"
+#include "system.h"
 
 static struct vicqp_match request_for(const struct problem *problem)
 {
@@ -173,7 +174,7 @@ TEST_F(peer, peers_go_with_the_queue_pair)
 	EXPECT_EQ(-ENXIO, release(self->qp, 0));
 }
 
-TEST_F_TIMEOUT(peer, the_number_of_peers_is_capped, 120)
+TEST_F_TIMEOUT(peer, the_number_of_peers_is_capped, LONG_TIMEOUT)
 {
 	const struct vicqp_match empty = { .port = htons(PORT_B) };
 

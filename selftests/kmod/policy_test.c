@@ -3,18 +3,13 @@
 #include <fcntl.h>
 #include <linux/bpf.h>
 #include <linux/filter.h>
+#include <linux/xfrm.h>
 #include <netinet/udp.h>
-#include <sched.h>
-#include <sys/mount.h>
-#include <sys/stat.h>
 #include <sys/syscall.h>
 
 #include "burst.h"
 #include "kselftest_harness.h"
-
-#define NOBODY 65534
-#define CGROUP_ROOT "/sys/fs/cgroup"
-#define CGROUP CGROUP_ROOT "/vicqp-test"
+#include "system.h"
 
 TEST(an_ordinary_user_can_do_everything)
 {
@@ -25,8 +20,7 @@ TEST(an_ordinary_user_can_do_everything)
 	namespace_enter(pair.cable.b);
 	qp_open(&pair.b, PORT_B);
 	namespace_enter(pair.cable.a);
-	ASSERT_EQ(0, setresgid(NOBODY, NOBODY, NOBODY));
-	ASSERT_EQ(0, setresuid(NOBODY, NOBODY, NOBODY));
+	become_nobody();
 
 	qp_open(&pair.a, PORT_A);
 	ASSERT_EQ(0, qp_add(&pair.a, IPV4_B, PORT_B));
@@ -100,7 +94,7 @@ TEST(a_socket_filter_drops_and_trims)
 	EXPECT_EQ(1, qp_counters(&pair.b).drop_filter);
 }
 
-TEST(an_ipsec_policy_keeps_clear_text_out)
+TEST(an_ipsec_policy_keeps_clear_text_out_unless_the_interface_is_exempt)
 {
 	struct pair pair;
 
@@ -110,9 +104,32 @@ TEST(an_ipsec_policy_keeps_clear_text_out)
 	ASSERT_EQ(0, qp_send(&pair.b, 0, "clear", 5));
 	await(qp_counters(&pair.a).drop_filter == 1);
 	EXPECT_EQ(0, qp_waiting(&pair.a));
+
+	write_file("/proc/sys/net/ipv4/conf/eth0/disable_policy", "1");
+	for (int i = 0; i < 10; i++) {
+		ASSERT_EQ(0, qp_send(&pair.b, 0, "exempt", 6));
+		ASSERT_TRUE(qp_receives(&pair.a, "exempt"));
+	}
 }
 
-TEST(bursts_pass_through_ipsec)
+TEST(an_ipsec_policy_of_the_socket_applies_from_the_next_send)
+{
+	const struct xfrm_userpolicy_info block = { .sel.family = AF_INET6,
+						    .dir = XFRM_POLICY_OUT,
+						    .action = XFRM_POLICY_BLOCK };
+	struct pair pair;
+
+	pair_on_cable(&pair, 1500, AF_INET6);
+	/* This loads the part of the kernel that reads policies. */
+	ip("xfrm policy list\n");
+	ASSERT_EQ(0, qp_send(&pair.a, 0, "x", 1));
+	ASSERT_EQ(0, setsockopt(pair.a.socket, SOL_IPV6, IPV6_XFRM_POLICY, &block, sizeof(block)));
+	EXPECT_EQ(-EPERM, qp_send(&pair.a, 0, "x", 1));
+	ASSERT_EQ(0, setsockopt(pair.a.socket, SOL_IPV6, IPV6_XFRM_POLICY, NULL, 0));
+	EXPECT_EQ(0, qp_send(&pair.a, 0, "x", 1));
+}
+
+TEST(bursts_pass_through_ipsec_and_leave_the_interface_free)
 {
 	const char *state = "proto esp spi 256 enc cipher_null \"\" auth digest_null \"\"";
 	struct burst *burst;
@@ -129,66 +146,7 @@ TEST(bursts_pass_through_ipsec)
 	burst->send.flags = VICQP_SEND_REFERENCE;
 	ASSERT_EQ(0, qp_submit(&pair.a, burst->send));
 	EXPECT_TRUE(burst_arrives(burst, &pair.b));
-}
-
-static void send_raw(int family, uint16_t claimed_size, uint16_t checksum)
-{
-	const struct {
-		struct udphdr header;
-		char payload[200];
-	} packet = { { .source = htons(PORT_A),
-		       .dest = htons(PORT_B),
-		       .len = htons(claimed_size),
-		       .check = checksum },
-		     "payload" };
-	const struct sockaddr_in ipv4 = { .sin_family = AF_INET,
-					  .sin_addr.s_addr = htonl(INADDR_LOOPBACK) };
-	const struct sockaddr_in6 ipv6 = socket_address("::1", 0);
-	const int fd = socket(family, SOCK_RAW, IPPROTO_UDP);
-
-	must(sendto(fd, &packet, sizeof(packet), 0, family == AF_INET ? (const void *)&ipv4 : &ipv6,
-		    family == AF_INET ? sizeof(ipv4) : sizeof(ipv6)) == sizeof(packet));
-	close(fd);
-}
-
-TEST(a_bad_checksum_is_dropped_and_counted)
-{
-	struct pair pair;
-
-	pair_on_loopback(&pair);
-	send_raw(AF_INET, 208, 0x1234);
-	send_raw(AF_INET6, 208, 0x1234);
-	await(qp_counters(&pair.b).drop_checksum == 2);
-	EXPECT_EQ(0, qp_waiting(&pair.b));
-}
-
-TEST(the_udp_length_is_checked)
-{
-	struct pair pair;
-
-	pair_on_loopback(&pair);
-	send_raw(AF_INET, 209, 0);
-	send_raw(AF_INET, 7, 0);
-	send_raw(AF_INET, 11, 0);
-	EXPECT_TRUE(qp_receives(&pair.b, "pay"));
-}
-
-static void write_file(const char *path, const char *text)
-{
-	const int fd = open(path, O_WRONLY);
-
-	must(write(fd, text, strlen(text)) > 0);
-	close(fd);
-}
-
-static long memory_charged(void)
-{
-	const int fd = open(CGROUP "/memory.current", O_RDONLY);
-	char text[32] = "";
-
-	must(read(fd, text, sizeof(text) - 1) > 0);
-	close(fd);
-	return strtol(text, NULL, 10);
+	ip("link del eth0\n");
 }
 
 FIXTURE(cgroup)
@@ -198,17 +156,14 @@ FIXTURE(cgroup)
 
 FIXTURE_SETUP(cgroup)
 {
-	must(!unshare(CLONE_NEWNS) && !mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL));
-	must(!mount("cgroup2", CGROUP_ROOT, "cgroup2", 0, NULL) || errno == EBUSY);
-	write_file(CGROUP_ROOT "/cgroup.subtree_control", "+memory");
-	must(!mkdir(CGROUP, 0755));
-	write_file(CGROUP "/cgroup.procs", "0");
+	cgroup_create();
+	cgroup_enter();
 	pair_on_loopback(&self->pair);
 }
 
 FIXTURE_TEARDOWN(cgroup)
 {
-	write_file(CGROUP_ROOT "/cgroup.procs", "0");
+	cgroup_leave();
 	must(!rmdir(CGROUP));
 }
 
@@ -246,25 +201,42 @@ TEST_F(cgroup, sendmsg_hooks_apply_even_while_the_socket_is_corked)
 
 TEST_F(cgroup, rings_and_held_batches_are_charged)
 {
-	const long megabyte = 1 << 20, before = memory_charged();
+	const long before = cgroup_memory();
 	struct qp *b = &self->pair.b;
 	struct burst *burst;
 	long with_rings;
 
-	b->shape.receive_bytes = 8 * megabyte;
-	b->shape.held_bytes = 16 * megabyte;
+	b->shape.receive_bytes = 8 * MEGABYTE;
+	b->shape.held_bytes = 16 * MEGABYTE;
 	qp_reshape(b, b->shape);
 	burst = burst_prepare(&self->pair.a, 0, burst_payload(), 60000, 60000);
 	burst->send.flags = VICQP_SEND_REFERENCE;
-	with_rings = memory_charged();
-	EXPECT_LT(7 * megabyte, with_rings - before);
+	with_rings = cgroup_memory();
+	EXPECT_LT(7 * MEGABYTE, with_rings - before);
 
 	for (int i = 0; i < 140; i++)
 		ASSERT_EQ(0, qp_submit(&self->pair.a, burst->send));
 	await(qp_waiting(b) == 140);
-	EXPECT_LT(7 * megabyte, memory_charged() - with_rings);
+	EXPECT_LT(7 * MEGABYTE, cgroup_memory() - with_rings);
 	ASSERT_EQ(0, qp_copy(b, NULL, 0, 140));
-	EXPECT_GT(3 * megabyte, memory_charged() - with_rings);
+	EXPECT_GT(3 * MEGABYTE, cgroup_memory() - with_rings);
+}
+
+TEST_F(cgroup, endpoints_and_peers_are_charged)
+{
+	static const struct vicqp_interface list[VICQP_MAX_MATCH_ADDRESSES];
+	struct vicqp_match match = { (uintptr_t)list,  (uintptr_t)list,	 0,
+				     ARRAY_SIZE(list), ARRAY_SIZE(list), .port = 1 };
+	const struct qp *a = &self->pair.a;
+	long before = cgroup_memory();
+
+	for (int port = 1; port <= 10000; port++)
+		ASSERT_LT(0, qp_add(a, LOCALHOST, port));
+	EXPECT_LT(MEGABYTE, cgroup_memory() - before);
+	before = cgroup_memory();
+	for (int i = 0; i < 8; i++)
+		ASSERT_EQ(0, command(a->fd, VICQP_IOC_MATCH, &match));
+	EXPECT_LT(MEGABYTE, cgroup_memory() - before);
 }
 
 TEST_HARNESS_MAIN

@@ -48,20 +48,25 @@ struct vicqp_ip parse_ip(const char *address)
 	return parsed;
 }
 
+void qp_map(struct qp *qp)
+{
+	const struct vicqp_ring_layout *layout = &qp->shape.layout;
+	uint8_t *map = mmap(NULL, layout->map_bytes, PROT_READ | PROT_WRITE, MAP_SHARED, qp->fd, 0);
+
+	must(map != MAP_FAILED);
+	qp->indices = (void *)map;
+	qp->sends = (void *)(map + layout->send_ring);
+	qp->send_data = map + layout->send_data;
+	qp->completions = (void *)(map + layout->completion_ring);
+	qp->receive_data = map + layout->receive_ring;
+}
+
 static void create_and_map(struct qp *qp, struct vicqp_qp_create shape)
 {
-	uint8_t *map;
-
 	must(!command(qp->fd, VICQP_IOC_CREATE_QP, &shape));
-	map = mmap(NULL, shape.layout.map_bytes, PROT_READ | PROT_WRITE, MAP_SHARED, qp->fd, 0);
-	must(map != MAP_FAILED);
 	qp->socket = shape.socket;
 	qp->shape = shape;
-	qp->indices = (void *)map;
-	qp->sends = (void *)(map + shape.layout.send_ring);
-	qp->send_data = map + shape.layout.send_data;
-	qp->completions = (void *)(map + shape.layout.completion_ring);
-	qp->receive_data = map + shape.layout.receive_ring;
+	qp_map(qp);
 }
 
 void qp_create(struct qp *qp, struct vicqp_qp_create shape)

@@ -37,6 +37,8 @@ struct vicqp_qp_create default_shape(int socket);
 struct vicqp_ip parse_ip(const char *address);
 
 void qp_create(struct qp *qp, struct vicqp_qp_create shape);
+/* Maps the rings, given qp->fd and qp->shape. */
+void qp_map(struct qp *qp);
 /* With the default shape, on a dual-stack socket that accepts batches. */
 void qp_open(struct qp *qp, uint16_t port);
 /* Destroys the queue pair and makes one of another shape on the same file. */

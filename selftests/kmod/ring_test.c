@@ -1,7 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* The rings: what a completion says, wrapping, filling, and garbage in them. */
+#include <sched.h>
+#include <time.h>
+
 #include "kselftest_harness.h"
 #include "qp.h"
+#include "system.h"
 
 static uint8_t sent[8192], received[UINT16_MAX];
 
@@ -61,6 +65,45 @@ TEST_F(rings, a_completion_describes_its_packet)
 	EXPECT_EQ(1, counters.rx_packets);
 	EXPECT_EQ(100, counters.rx_bytes);
 	EXPECT_EQ(1, counters.rx_short_cuts);
+}
+
+static uint64_t now_ns(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return now.tv_sec * 1000000000ULL + now.tv_nsec;
+}
+
+static bool is_timed_on_arrival(const struct pair *pair, int endpoint, size_t size)
+{
+	const uint64_t before = now_ns();
+	uint64_t after, time;
+
+	must(!qp_send(&pair->a, endpoint, sent, size));
+	await(qp_waiting(&pair->b));
+	after = now_ns();
+	time = qp_take(&pair->b).time;
+	return before <= time && time <= after;
+}
+
+TEST_F(rings, a_completion_has_the_time_of_arrival_by_the_clock_of_the_creator)
+{
+	pid_t child;
+
+	ASSERT_EQ(1, qp_add(self->a, "::1", PORT_B));
+	for (int endpoint = 0; endpoint < 2; endpoint++) {
+		EXPECT_TRUE(is_timed_on_arrival(&self->pair, endpoint, 1));
+		EXPECT_TRUE(is_timed_on_arrival(&self->pair, endpoint, COPY_BREAK + 1));
+	}
+	ASSERT_EQ(0, unshare(CLONE_NEWTIME));
+	write_file("/proc/self/timens_offsets", "monotonic 100000 500000000");
+	child = child_start();
+	if (!child) {
+		qp_reshape(self->b, self->b->shape);
+		_exit(!is_timed_on_arrival(&self->pair, 0, 1));
+	}
+	EXPECT_TRUE(child_succeeds(child));
 }
 
 TEST_F(rings, a_source_maps_to_any_endpoint_that_is_left)
@@ -240,11 +283,11 @@ TEST_F(rings, garbage_in_the_indices_cannot_disturb_the_module)
 {
 	struct vicqp_ring_indices *indices;
 	struct vicqp_counters counters;
-	const unsigned int rounds = 1000;
+	const unsigned int count = 1000;
 
 	shrink(self->b, 4, 4096);
 	indices = self->b->indices;
-	for (unsigned int seed = 0; seed < rounds; seed++) {
+	for (unsigned int seed = 0; seed < count; seed++) {
 		const uint32_t tail = qp_counters(self->b).rx_packets;
 		struct vicqp_copy copy;
 
@@ -259,7 +302,7 @@ TEST_F(rings, garbage_in_the_indices_cannot_disturb_the_module)
 	}
 	await((counters = qp_counters(self->b),
 	       counters.rx_packets + counters.drop_completion_full + counters.drop_receive_full ==
-		       rounds));
+		       count));
 
 	indices->completion_head = indices->completion_tail = counters.rx_packets;
 	indices->receive_head = self->b->completions[(counters.rx_packets - 1) % 4].end;

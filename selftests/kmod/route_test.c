@@ -1,9 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* Routes, sources, the MTU and the socket's settings. */
+#include <netinet/ip.h>
+#include <netinet/ip6.h>
 #include <poll.h>
 
 #include "burst.h"
 #include "kselftest_harness.h"
+#include "system.h"
 
 FIXTURE(route)
 {
@@ -114,6 +117,20 @@ TEST_F(route, the_socket_settings_apply_from_the_next_send)
 	EXPECT_EQ(-EACCES, qp_send(a, 0, "x", 1));
 	set_option(a->socket, SOL_SOCKET, SO_MARK, 6);
 	EXPECT_EQ(-EPERM, qp_send(a, 0, "x", 1));
+}
+
+TEST_F(route, ip_options_stop_an_endpoint_that_is_already_routed)
+{
+	const uint8_t ipv4[8] = { IPOPT_NOP }, ipv6[8] = { 0, 0, IP6OPT_PADN, 4 };
+	const bool is_ipv4 = variant->family == AF_INET;
+	const int option = is_ipv4 ? IP_OPTIONS : IPV6_DSTOPTS;
+	const struct qp *a = &self->pair.a;
+
+	ASSERT_EQ(0, qp_send(a, 0, "x", 1));
+	ASSERT_EQ(0, setsockopt(a->socket, variant->level, option, is_ipv4 ? ipv4 : ipv6, 8));
+	EXPECT_EQ(-EOPNOTSUPP, qp_send(a, 0, "x", 1));
+	ASSERT_EQ(0, setsockopt(a->socket, variant->level, option, NULL, 0));
+	EXPECT_EQ(0, qp_send(a, 0, "x", 1));
 }
 
 TEST_F(route, a_bound_device_confines_both_directions)
@@ -228,6 +245,28 @@ TEST(a_port_that_was_given_up_cannot_be_sent_from)
 	ASSERT_EQ(0, qp_send(&qp, qp_add(&qp, LOCALHOST, PORT_B), "x", 1));
 	ASSERT_EQ(0, connect(qp.socket, &nowhere, sizeof(nowhere)));
 	EXPECT_EQ(-EADDRNOTAVAIL, qp_send(&qp, 0, "x", 1));
+}
+
+static int send_with_headroom(const struct qp *qp, const char *parameters)
+{
+	int err;
+
+	module_load("vicqp_fake_vic", parameters);
+	ip("address add %s/24 dev fake0\nlink set fake0 arp off up\n", IPV4_A);
+	err = qp_send(qp, 0, "x", 1);
+	must(!module_unload("vicqp_fake_vic"));
+	return err;
+}
+
+TEST(a_device_whose_headers_overflow_an_skb_is_refused)
+{
+	struct qp qp;
+
+	namespace_create();
+	qp_open(&qp, PORT_A);
+	ASSERT_EQ(0, qp_add(&qp, IPV4_B, PORT_B));
+	EXPECT_EQ(0, send_with_headroom(&qp, "headroom=2000"));
+	EXPECT_EQ(-EMSGSIZE, send_with_headroom(&qp, "headroom=65500"));
 }
 
 TEST_HARNESS_MAIN

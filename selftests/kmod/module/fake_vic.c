@@ -8,9 +8,10 @@
 #include <linux/nsproxy.h>
 #include <linux/pci.h>
 
-static ushort vendor, device;
+static ushort vendor, device, headroom;
 module_param(vendor, ushort, 0);
 module_param(device, ushort, 0);
+module_param(headroom, ushort, 0);
 
 static struct pci_dev *bridge;
 static struct net_device *netdev;
@@ -40,6 +41,7 @@ static int __init fake_vic_init(void)
 	if (!netdev)
 		goto put_bridge;
 	netdev->netdev_ops = &fake_ops;
+	netdev->needed_headroom = headroom;
 	eth_hw_addr_random(netdev);
 	SET_NETDEV_DEV(netdev, &bridge->dev);
 	dev_net_set(netdev, current->nsproxy->net_ns);
