@@ -55,9 +55,6 @@ static int permit_ipv4(struct socket *socket, struct vicqp_flow *flow)
 	};
 	int err;
 
-	/* Options may carry a security label, which packets must not leave without. */
-	if (rcu_access_pointer(inet_sk(sk)->inet_opt))
-		return -EOPNOTSUPP;
 	err = probe(socket, &to, sizeof(to), SOL_IP, IP_PKTINFO, &info, sizeof(info));
 	if (err)
 		return err;
@@ -79,8 +76,6 @@ static int permit_ipv6(struct socket *socket, struct vicqp_flow *flow)
 	const struct in6_pktinfo info = { .ipi6_addr = flow->local, .ipi6_ifindex = flow->ifindex };
 	int err;
 
-	if (rcu_access_pointer(inet6_sk(sk)->opt))
-		return -EOPNOTSUPP;
 	if (ipv6_addr_any(&flow->local))
 		flow->local = inet6_sk(sk)->saddr;
 	else if (!ipv6_can_nonlocal_bind(sock_net(sk), inet_sk(sk)) &&
@@ -97,16 +92,38 @@ static int permit_ipv6(struct socket *socket, struct vicqp_flow *flow)
 	return err;
 }
 
+/* Clearing a socket's options can leave an empty set of them. */
+bool vicqp_permit_options_are_set(const struct sock *sk, bool ipv4)
+{
+	bool are_set;
+
+	rcu_read_lock();
+	if (ipv4) {
+		const struct ip_options_rcu *options = rcu_dereference(inet_sk(sk)->inet_opt);
+
+		are_set = options && options->opt.optlen;
+	} else {
+		const struct ipv6_txoptions *options = rcu_dereference(inet6_sk(sk)->opt);
+
+		are_set = options && (options->opt_flen || options->opt_nflen);
+	}
+	rcu_read_unlock();
+	return are_set;
+}
+
 /* Completes @flow from the socket's own address and device, and as cgroup hooks rewrite it. */
 int vicqp_permit_flow(struct socket *socket, struct vicqp_flow *flow)
 {
 	const int bound = READ_ONCE(socket->sk->sk_bound_dev_if);
+	const bool ipv4 = ipv6_addr_v4mapped(&flow->remote);
 
+	/* Options may carry a security label, which packets must not leave without. */
+	if (vicqp_permit_has_options(socket->sk, ipv4))
+		return -EOPNOTSUPP;
 	if (!flow->ifindex)
 		flow->ifindex = bound;
 	if (bound && flow->ifindex != bound &&
 	    l3mdev_master_ifindex_by_index(sock_net(socket->sk), flow->ifindex) != bound)
 		return -EINVAL;
-	return ipv6_addr_v4mapped(&flow->remote) ? permit_ipv4(socket, flow) :
-						   permit_ipv6(socket, flow);
+	return ipv4 ? permit_ipv4(socket, flow) : permit_ipv6(socket, flow);
 }

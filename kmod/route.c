@@ -132,15 +132,6 @@ static noinline int reroute(struct vicqp_route *route, struct socket *socket, __
 	return 0;
 }
 
-static bool has_options(const struct vicqp_route *route, const struct sock *sk)
-{
-#if IS_ENABLED(CONFIG_IPV6)
-	if (!route->ipv4)
-		return rcu_access_pointer(inet6_sk(sk)->opt);
-#endif
-	return rcu_access_pointer(inet_sk(sk)->inet_opt);
-}
-
 /* Makes @route lead to @wanted from @port, which the socket must still have. */
 int vicqp_route_update(struct vicqp_route *route, struct socket *socket, __be16 port,
 		       const struct vicqp_flow *wanted)
@@ -151,7 +142,8 @@ int vicqp_route_update(struct vicqp_route *route, struct socket *socket, __be16 
 		   route->mark == READ_ONCE(sk->sk_mark) &&
 		   route->bound_device == READ_ONCE(sk->sk_bound_dev_if) &&
 		   route->local_port == READ_ONCE(inet_sk(sk)->inet_sport) &&
-		   route->policy == socket_policy(sk) && !has_options(route, sk) &&
+		   route->policy == socket_policy(sk) &&
+		   !vicqp_permit_has_options(sk, route->ipv4) &&
 		   dst_check(route->dst, route->cookie)))
 		return 0;
 	return reroute(route, socket, port, wanted);

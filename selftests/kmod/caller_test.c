@@ -253,11 +253,7 @@ FIXTURE(caller)
 
 FIXTURE_SETUP(caller)
 {
-	cpu_set_t cpus;
-
-	must(!sched_getaffinity(0, sizeof(cpus), &cpus));
-	pair_on_loopback(&self->bystander);
-	must(!sched_setaffinity(0, sizeof(cpus), &cpus));
+	pair_on_any_cpu(&self->bystander);
 	namespace_create();
 	become_nobody();
 }

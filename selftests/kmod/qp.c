@@ -210,14 +210,19 @@ bool qp_receives(const struct qp *qp, const char *text)
 	return qp_receive(qp, buffer).length == strlen(text) && !memcmp(buffer, text, strlen(text));
 }
 
-void pair_on_loopback(struct pair *pair)
+void pair_on_any_cpu(struct pair *pair)
 {
-	stay_on_one_cpu();
 	pair->cable.a = pair->cable.b = namespace_create();
 	qp_open(&pair->a, PORT_A);
 	qp_open(&pair->b, PORT_B);
 	must(qp_add(&pair->a, LOCALHOST, PORT_B) == 0);
 	must(qp_add(&pair->b, LOCALHOST, PORT_A) == 0);
+}
+
+void pair_on_loopback(struct pair *pair)
+{
+	stay_on_one_cpu();
+	pair_on_any_cpu(pair);
 }
 
 void pair_open(struct pair *pair, int family)

@@ -70,6 +70,8 @@ bool qp_receives(const struct qp *qp, const char *text);
 /* Each moves the caller into a new namespace, and keeps it on one processor. */
 void pair_on_loopback(struct pair *pair);
 void pair_on_cable(struct pair *pair, int mtu, int family);
+/* On loopback too, for a caller that may run anywhere. */
+void pair_on_any_cpu(struct pair *pair);
 /* Opens the queue pairs on pair->cable, and leaves the caller in namespace a. */
 void pair_open(struct pair *pair, int family);
 

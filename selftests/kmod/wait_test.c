@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* Sleeping in poll, and busy polling. */
 #include <poll.h>
-#include <sched.h>
 #include <sys/epoll.h>
 #include <sys/ioctl.h>
 
 #include "kselftest_harness.h"
 #include "qp.h"
+#include "system.h"
 
 #define PATIENCE_MS 20000
 
@@ -54,24 +54,31 @@ static void rally(const struct qp *qp, bool serves)
 	}
 }
 
-TEST(no_wake_up_is_lost)
+FIXTURE(two_cpus)
 {
 	struct pair pair;
-	cpu_set_t cpus;
-	int status = -1;
-	pid_t child;
+};
 
-	ASSERT_EQ(0, sched_getaffinity(0, sizeof(cpus), &cpus));
-	pair_on_loopback(&pair);
-	ASSERT_EQ(0, sched_setaffinity(0, sizeof(cpus), &cpus));
-	child = fork();
+FIXTURE_SETUP(two_cpus)
+{
+	pair_on_any_cpu(&self->pair);
+}
+
+FIXTURE_TEARDOWN(two_cpus)
+{
+}
+
+/* A loaded machine makes every wake-up slow, but a lost one still fails after PATIENCE_MS. */
+TEST_F_TIMEOUT(two_cpus, no_wake_up_is_lost, LONG_TIMEOUT)
+{
+	const pid_t child = child_start();
+
 	if (!child) {
-		rally(&pair.b, false);
+		rally(&self->pair.b, false);
 		_exit(0);
 	}
-	rally(&pair.a, true);
-	ASSERT_EQ(child, waitpid(child, &status, 0));
-	EXPECT_EQ(0, status);
+	rally(&self->pair.a, true);
+	EXPECT_TRUE(child_succeeds(child));
 }
 
 TEST(epoll_outlives_a_queue_pair)
