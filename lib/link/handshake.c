@@ -163,6 +163,8 @@ static void send_hellos_from_next_origin(struct channel *channel, struct vicqp_p
 	    channel_is_local(channel) || ip_is_link_local(&path.remote))
 		return;
 	index = channel->handshake->origins_tried % link->interface_count;
+	if (ip_is_v4(&link->interfaces[index].address) != ip_is_v4(&path.remote))
+		return;
 	for (int is_pinned = 0; is_pinned < 2; is_pinned++) {
 		/* Through a router, a neighbour's address could be some other machine's. */
 		if (is_pinned && !is_on_subnet(&link->interfaces[index], &path.remote) &&
@@ -353,6 +355,7 @@ uint64_t handshake_tick(struct channel *channel)
 	interval = min_u64(FIRST_INTERVAL << min_u32(handshake->rounds, 16),
 			   is_brisk ? LONGEST_PROBING_INTERVAL : LONGEST_INTERVAL);
 	handshake->is_heard = false;
+	handshake->is_called = false;
 	handshake->waited += interval;
 	handshake->next_round = now + interval;
 	return handshake->next_round;
@@ -440,6 +443,7 @@ static void receive_greeting(struct link *link, const struct control *control)
 	if (!channel->best)
 		channel_set_peer_window(channel, le32toh(hello->window));
 	if (control->kind == PACKET_HELLO) {
+		handshake->is_called = true;
 		handshake->caller = control->source;
 	} else {
 		handshake->is_heard = true;

@@ -22,7 +22,8 @@ struct handshake {
 	uint32_t rounds;
 	uint32_t unheard_rounds; /* in a row */
 	uint32_t origins_tried;
-	bool is_heard; /* since the last round */
+	bool is_heard; /* since the last round, as is the next */
+	bool is_called;
 	bool has_contact;
 	struct vicqp_path contact; /* a hello sent this way was answered */
 	struct vicqp_path caller; /* where the peer last wrote from; its port is 0 until then */

@@ -14,6 +14,7 @@
 #define MOST_TRIALS 128
 /* How long a silent pair may still answer: past ARP's second try, at 250 ms a round. */
 #define LINGERING_ROUNDS 8
+#define MOST_STRANDED_ROUNDS (4 * LINGERING_ROUNDS)
 
 static uint32_t pair_count(const struct pairing *pairing)
 {
@@ -218,6 +219,20 @@ static bool is_on_trial(const struct pairing *pairing, uint32_t pair)
 	return pairing->pairs[pair].is_on_trial && pairing->verdicts[pair] == VICQP_VERDICT_NONE;
 }
 
+/*
+ * A follower calls until it has rails. If it goes on calling, those that it was sent have failed
+ * since they were probed, while some other way works. Its calls keep the channel from timing out.
+ */
+static void rescue_follower(struct channel *channel)
+{
+	struct pairing *pairing = channel->handshake->pairing;
+
+	if (++pairing->stranded_rounds == MOST_STRANDED_ROUNDS)
+		leader_give_up(channel);
+	else if (pairing->stranded_rounds % LINGERING_ROUNDS == 0)
+		check_routes(channel);
+}
+
 enum leader_state leader_round(struct channel *channel, bool is_answered)
 {
 	struct pairing *pairing = channel->handshake->pairing;
@@ -250,6 +265,8 @@ enum leader_state leader_round(struct channel *channel, bool is_answered)
 		pairing->calm_rounds++;
 		return LEADER_WAITING;
 	}
+	if (!pairing->is_confirmed && channel->handshake->is_called)
+		rescue_follower(channel);
 	if (!pairing->is_confirmed ||
 	    (pairing->has_silent && ++pairing->calm_rounds < LINGERING_ROUNDS))
 		return LEADER_WAITING;

@@ -23,6 +23,8 @@ struct pairing {
 	uint32_t generation; /* of the rails */
 	uint32_t fruitless_rounds;
 	uint32_t calm_rounds;
+	uint32_t stranded_rounds; /* in which the follower called, though rails had been sent to it
+				   */
 	bool is_confirmed;
 	bool has_silent;
 	uint32_t rail_count;

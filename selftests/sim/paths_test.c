@@ -321,4 +321,57 @@ SEEDED_TEST(ranks_of_a_host_with_no_network_use_loopback, 4)
 	finish_quietly();
 }
 
+static bool has_sent_rails;
+
+/* Only segment 1 passes probes at first, and it fails just as the follower is to be told. */
+static bool fail_first_rail(struct packet *packet)
+{
+	const uint8_t kind = packet->bytes[0] & PACKET_KIND_MASK;
+
+	if (!packet->target)
+		return true;
+	has_sent_rails |= kind == PACKET_RAILS;
+	if (packet->target->segment == 1)
+		return !has_sent_rails;
+	return kind != PACKET_PROBE || sim.now > 2 * SECOND;
+}
+
+static bool fail_every_rail(struct packet *packet)
+{
+	const uint8_t kind = packet->bytes[0] & PACKET_KIND_MASK;
+
+	has_sent_rails |= kind == PACKET_RAILS;
+	return !has_sent_rails || kind == PACKET_HELLO || kind == PACKET_WELCOME ||
+	       kind == PACKET_NO_PATH;
+}
+
+static void start_stranded(bool (*filter)(struct packet *packet))
+{
+	start_hosts();
+	add_subnet(0);
+	add_subnet(1);
+	has_sent_rails = false;
+	sim.filter = filter;
+}
+
+SEEDED_TEST(a_rail_that_fails_before_the_follower_has_it_is_replaced, 20)
+{
+	start_stranded(fail_first_rail);
+	CHECK_THAT(segment_of(connect_with(1, 10 * SECOND)->best), ==, 0);
+	finish_quietly();
+}
+
+SEEDED_TEST(hellos_alone_do_not_keep_a_channel_waiting, 20)
+{
+	struct request *receives[2];
+
+	start_stranded(fail_every_rail);
+	start_nodes();
+	for (int i = 0; i < 2; i++)
+		receives[i] = message_receive(nodes[i], nodes[!i], 1, 8);
+	SIM_AWAIT(receives[0]->done && receives[1]->done, 15 * SECOND);
+	CHECK(receives[0]->error == -EHOSTUNREACH && receives[1]->error == -EHOSTUNREACH);
+	sim_finish();
+}
+
 TEST_HARNESS_MAIN
