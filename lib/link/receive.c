@@ -215,6 +215,7 @@ static void receive_arrival(struct link *link, const struct arrival *arrival)
 		/* This leaves out a last packet that is too short to have a header. */
 		packets = (arrival->size + arrival->packet_size - PACKET_HEADER_SIZE) /
 			  arrival->packet_size;
+		link->counters.dropped_malformed += packets * arrival->packet_size < arrival->size;
 		link->counters.received_batches++;
 		link->counters.received_batched_packets += packets;
 	}

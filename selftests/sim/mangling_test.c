@@ -152,4 +152,24 @@ SEEDED_TEST(runts_and_another_jobs_packets_change_nothing, 60)
 	sim_finish();
 }
 
+SEEDED_TEST(a_runt_at_the_end_of_a_batch_is_counted, 1)
+{
+	static const uint32_t sizes[] = { 100, 100, PACKET_HEADER_SIZE - 1 };
+
+	sim_start();
+	victim = node_add(host_add_plain());
+	for (size_t i = 0; i < ARRAY_SIZE(sizes); i++) {
+		struct packet *packet = packet_create(sizes[i]);
+
+		memset(packet->bytes, 0, packet->size);
+		packet->target = victim->host->nics[0];
+		sim_engine_deliver(victim->engine, packet);
+	}
+	sim_run(MILLISECOND);
+	CHECK_THAT(victim->port->link.counters.received_batches, ==, 1);
+	CHECK_THAT(victim->port->link.counters.dropped_stray, ==, 2);
+	CHECK_THAT(victim->port->link.counters.dropped_malformed, ==, 1);
+	sim_finish();
+}
+
 TEST_HARNESS_MAIN
