@@ -200,7 +200,8 @@ int footprint_run(const struct footprint *footprint, uint64_t *count)
 	while (!result && *count < access->size) {
 		struct step step = plan_step(footprint, *count);
 
-		step.data = footprint_stage(footprint, step.first, step.size, scratch + sieve_size);
+		step.data = footprint_stage(footprint, step.first, step.size,
+					    stage_size ? scratch + sieve_size : NULL);
 		result = move(&step, scratch, &whole);
 		footprint_unstage(footprint, step.first, step.moved, step.data);
 		*count += step.moved;
