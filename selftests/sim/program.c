@@ -295,7 +295,8 @@ static bool tend_sends(struct actor *self)
 			continue;
 		if (plan->send.error) {
 			check_peer_error(plan->send.error, plan->to);
-			CHECK(plan->to->is_early);
+			CHECK(plan->to->is_early ||
+			      (program.options.may_lose_goodbyes && plan->is_settled));
 		} else if (plan->envelope.flags & REQUEST_SYNC) {
 			note_matches(plan->to);
 			CHECK(plan->taker);
@@ -480,8 +481,12 @@ static void check_outcome(void)
 			check_order(plan);
 		if (plan->is_pending)
 			free(plan->send.buffer);
-		if (!is_anyone_early)
-			CHECK(plan->taker && !plan->from->node->close_result);
+		if (is_anyone_early)
+			continue;
+		CHECK(plan->taker);
+		/* A receiver that leaves during a partition takes its last acknowledgements along.
+		 */
+		CHECK(!plan->from->node->close_result || program.options.may_lose_goodbyes);
 	}
 }
 
