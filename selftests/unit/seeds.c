@@ -28,6 +28,11 @@ uint64_t draw(void)
 	return mixed ^ (mixed >> 31);
 }
 
+void draw_restart(uint64_t seed)
+{
+	state = seed;
+}
+
 void seed_fail(const char *file, int line, const char *format, ...)
 {
 	va_list arguments;
@@ -38,7 +43,8 @@ void seed_fail(const char *file, int line, const char *format, ...)
 	va_end(arguments);
 	putchar('\n');
 	fflush(stdout);
-	_exit(EXIT_FAILURE);
+	/* This is how a fuzzer learns to keep its input. */
+	abort();
 }
 
 static uint64_t number_from(const char *variable, uint64_t fallback)

@@ -23,6 +23,7 @@ PRINTF(3, 4) void seed_fail(const char *file, int line, const char *format, ...)
 	} while (0)
 
 uint64_t draw(void);
+void draw_restart(uint64_t seed);
 
 static inline uint64_t draw_below(uint64_t limit)
 {
