@@ -38,8 +38,11 @@ static void note_failure(struct attempt *attempt, const struct shelf *shelf, str
 /* Only a version that is known to be ruined may give way to an older one. */
 static void give_up(struct attempt *attempt)
 {
-	if (attempt->obstacle)
-		attempt->fault.outcome = "cannot read the newest checkpoint";
+	snprintf(attempt->outcome, sizeof(attempt->outcome),
+		 "warning: checkpoint %" PRIu64 " cannot be used, and gives way to any older one",
+		 attempt->version.number);
+	if (!attempt->obstacle && !attempt->fault.error)
+		attempt->fault.outcome = attempt->outcome;
 	fault_explain(&attempt->damage, -ENOENT, "no host of this job has this rank's piece in %s",
 		      attempt->store->site.path);
 	fault_explain(&attempt->fault, attempt->obstacle ?: -EBADMSG, "%s", attempt->damage.cause);
@@ -138,10 +141,7 @@ static int read_version(struct attempt *attempt, struct contents *contents)
 	struct fault *fault = &attempt->fault;
 	int error;
 
-	snprintf(attempt->outcome, sizeof(attempt->outcome),
-		 "warning: checkpoint %" PRIu64 " cannot be used, and gives way to any older one",
-		 attempt->version.number);
-	fault->outcome = attempt->outcome;
+	fault->outcome = "cannot restart";
 	read_index(attempt);
 	if (attempt->copies)
 		check_fit(attempt, fault);

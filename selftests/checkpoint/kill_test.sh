@@ -33,18 +33,17 @@ start() {
 	for host in "$first" $(((first + 1 + RANDOM % 2) % 3)); do
 		# shellcheck disable=SC2016 # for the inner shell
 		words+=(: -H "node$((host + 1)):$count" -n "$count"
-			env VICQP_ENGINE="${engines[RANDOM % ${#engines[@]}]}"
+			env VICQP_VERBOSE=1 VICQP_ENGINE="${engines[RANDOM % ${#engines[@]}]}"
 			sh -c 'echo $$ >>pids; exec "$@"' - "${program[@]}")
 		count=$((3 - count))
 	done
-	: >pids
+	truncate -s 0 output && : >pids
 	"${MPIRUN[@]}" "${words[@]:1}" >output 2>&1 &
 	job=$!
 }
 
 have_started() {
-	mapfile -t pids <pids
-	((${#pids[@]} == 3))
+	(($(grep -c ': engine ' output) == 3))
 }
 
 # Two, because a restart may repair one.
@@ -65,23 +64,28 @@ lose_packets() {
 }
 
 shows_no_fault() {
-	! grep -E 'WRONG|cannot be used|cannot restart|does not fit|in use by' output
+	! grep -E 'WRONG|cannot be used|none is whole|does not fit|in use by' output
 }
 
 # Every third kill comes early, while the job starts, restores or repairs.
 kill_once() {
-	local delay status=0
+	local delay pids victims
 
 	start
 	await have_started || return
 	(($1 % 3 == 0)) || await has_two_new_commits || return
 	printf -v delay '0.%03d' $((RANDOM % 80))
 	sleep "$delay"
-	((RANDOM % 2)) || pids=("${pids[RANDOM % 3]}")
-	kill -KILL "${pids[@]}" 2>/dev/null
-	wait "$job" || status=$?
-	echo "# kill $1: ${#pids[@]} of 3 ranks, which had restarted at step $(restart_step)"
-	((status)) && shows_no_fault
+	mapfile -t pids <pids
+	victims=("${pids[@]}")
+	((RANDOM % 2)) || victims=("${pids[RANDOM % 3]}")
+	kill -KILL "${victims[0]}" || return
+	kill -KILL "${victims[@]}" 2>/dev/null
+	# mpirun may hang if a rank dies while it talks to it.
+	timeout 3 tail -f -s 0.02 --pid "$job" /dev/null || kill -KILL "$job" "${pids[@]}" 2>/dev/null
+	wait "$job"
+	echo "# kill $1: ${#victims[@]} of 3 ranks, which had restarted at step $(restart_step)"
+	shows_no_fault
 }
 
 survives_kills() {
