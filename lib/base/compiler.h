@@ -12,6 +12,7 @@
 
 /* Keeps a slow path out of its caller, whose fast path then needs no stack frame. */
 #define NOINLINE __attribute__((noinline))
+#define ALWAYS_INLINE inline __attribute__((always_inline))
 #define COLD __attribute__((cold, noinline))
 #define PRINTF(string, first) __attribute__((format(printf, string, first)))
 #define EXPORT __attribute__((visibility("default")))

@@ -45,6 +45,8 @@ const struct setting settings_table[] = {
 	  FIELD(shm, BOOLEAN), .is_for_provider = true },
 	{ "VICQP_TIMEOUT", "120s", "How long a peer that is waited for may be silent; 0 for ever",
 	  FIELD(timeout, DURATION), .is_for_provider = true },
+	{ "VICQP_TRACE_DIR", ".", "The folder in which VICQP_CRCP=trace writes its timelines",
+	  FIELD(trace_dir, TEXT), .is_for_provider = true },
 	{ "VICQP_UNEXPECTED_LIMIT", "64MiB",
 	  "The payload that a rank stores for receives not yet posted",
 	  FIELD(unexpected_limit, SIZE), .is_for_provider = true },

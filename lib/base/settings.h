@@ -7,8 +7,9 @@
 
 struct settings {
 	char engine[WORD_SIZE]; /* empty: the best that works */
-	const char *if_include; /* these two point into the environment */
+	const char *if_include; /* these three point into the environment */
 	const char *if_exclude;
+	const char *trace_dir;
 	char crcp[WORD_SIZE]; /* these four are empty unless they force a choice */
 	char fcoll[WORD_SIZE];
 	char sharedfp[WORD_SIZE];

@@ -15,11 +15,6 @@ struct capture {
 	uint32_t capacity;
 };
 
-static bool is_programs(const struct vicqp_comm *comm)
-{
-	return !(comm->context & LIBRARY_CONTEXT);
-}
-
 /* Failed calls leave messages behind, and those made during the quiesce are not part of it. */
 static bool is_for_coming_collective(const struct vicqp_comm *comm,
 				     const struct waiting_message *message)
@@ -37,7 +32,7 @@ static int stop_if_behind(void *job, const struct waiting_message *message)
 	if (!(message->envelope.tag & LIBRARY_TAG))
 		return 0;
 	comm = comm_by_context(job, (uint32_t)(message->envelope.tag >> 32));
-	return comm && is_programs(comm) && is_for_coming_collective(comm, message);
+	return comm && comm->is_checkpointed && is_for_coming_collective(comm, message);
 }
 
 bool crcp_is_behind(struct job *job)
@@ -141,7 +136,7 @@ static int save(const struct job *job, struct vicqp_dss *into)
 	list_for_each(node, &job->comms) {
 		const struct vicqp_comm *comm = container_of(node, struct vicqp_comm, node);
 
-		if (!error && is_programs(comm))
+		if (!error && comm->is_checkpointed)
 			error = capture_comm(comm, &list);
 	}
 	error = error ?: saved_pack(into, list);

@@ -22,6 +22,7 @@ struct crcp {
 	uint32_t epoch; /* counts quiesces */
 	/* Some rank has made a collective call that another has yet to make. */
 	bool has_open_collectives;
+	bool has_handed_over; /* the latest event was TERM, so a checkpoint has all messages */
 	struct saved_comm *unclaimed; /* restored for communicators that do not exist yet */
 };
 

@@ -12,6 +12,7 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "crcp/calls.h"
 #include "job/request.h"
 #include "msg/quiet.h"
 #include "msg/remote.h"
@@ -73,19 +74,44 @@ static void tell_all(const struct attempt *attempt, enum note_kind kind, uint64_
 		tell(attempt, distance, kind, data);
 }
 
+static struct envelope note_from(const struct attempt *attempt, int rank, uint32_t bits)
+{
+	return (struct envelope){ .tag = (uint64_t)attempt->world->context << 32 | NOTE_TAG | bits,
+				  .peer = attempt->world->peers[rank] };
+}
+
+static void fail_as_told(struct attempt *attempt, const struct envelope *note)
+{
+	fail(attempt, -(int)(note->data >> 32 & UINT8_MAX) ?: -EPROTO,
+	     (int)(note->data & INT32_MAX));
+}
+
+/* Waits a little, unless any rank that this one listens to has given up. */
+static void wait_or_give_up(struct attempt *attempt, uint32_t *spell)
+{
+	for (int64_t distance = 1; distance < attempt->world->size; distance *= 2) {
+		struct envelope note = note_from(attempt, rank_at(attempt->world, -distance),
+						 epoch_bits(attempt) | NOTE_FAILURE);
+
+		if (port_has_note(attempt->job->port, &note)) {
+			fail_as_told(attempt, &note);
+			return;
+		}
+	}
+	job_wait(attempt->job, spell);
+}
+
 /* Gives the flag of @rank's next vote. What it said in earlier epochs is dropped on the way. */
 static bool await_vote(struct attempt *attempt, int rank, uint64_t deadline)
 {
-	const struct vicqp_comm *world = attempt->world;
 	uint32_t spell = 0;
 
 	while (!attempt->error) {
-		struct envelope note = { .tag = (uint64_t)world->context << 32 | NOTE_TAG,
-					 .peer = world->peers[rank] };
+		struct envelope note = note_from(attempt, rank, 0);
 		int error = port_take_note(attempt->job->port, &note, COLLECTIVE_TAG_MASK);
 
 		if (error == -ENOMSG && clock_now() < deadline)
-			job_wait(attempt->job, &spell);
+			wait_or_give_up(attempt, &spell);
 		else if (error)
 			fail(attempt, error == -ENOMSG ? -ETIMEDOUT : error, rank);
 		else if ((note.tag & COLLECTIVE_TAG_MASK & ~KIND_MASK) != epoch_bits(attempt))
@@ -95,8 +121,7 @@ static bool await_vote(struct attempt *attempt, int rank, uint64_t deadline)
 		else if ((note.tag & KIND_MASK) == NOTE_VOTE)
 			return note.data;
 		else
-			fail(attempt, -(int)(note.data >> 32 & UINT8_MAX) ?: -EPROTO,
-			     (int)(note.data & INT32_MAX));
+			fail_as_told(attempt, &note);
 	}
 	return false;
 }
@@ -169,7 +194,6 @@ static int start(struct vicqp_comm *world)
 	struct job *job = world->job;
 	struct attempt attempt;
 
-	job->crcp.epoch++;
 	/* The gate stays open until all are here: a rank may need another thread's message to come.
 	 */
 	arrive(&attempt, world, "start");
@@ -192,8 +216,10 @@ static int end(struct vicqp_comm *world)
 	return conclude(&attempt);
 }
 
-static int change(struct vicqp_comm *world, enum crcp_state from, int (*run)(struct vicqp_comm *))
+static int change(struct vicqp_comm *world, enum vicqp_crcp_op op, enum crcp_state from,
+		  int (*run)(struct vicqp_comm *))
 {
+	struct vicqp_crcp_call call = call_of_comm(op, world);
 	struct job *job = world ? world->job : NULL;
 	int error = -EINVAL;
 
@@ -202,7 +228,10 @@ static int change(struct vicqp_comm *world, enum crcp_state from, int (*run)(str
 	port_enter(job->port);
 	if (job->crcp.state == from) {
 		job->crcp.state = CRCP_CHANGING;
-		error = run(world);
+		job->crcp.epoch += from == CRCP_RUNNING;
+		if (hooks_pre(job->port, &call))
+			call.result = run(world);
+		error = hooks_post(job->port, &call);
 		job->crcp.state = from == CRCP_RUNNING && !error ? CRCP_QUIET : CRCP_RUNNING;
 		if (job->crcp.state == CRCP_RUNNING)
 			port_open_gate(job->port);
@@ -213,18 +242,10 @@ static int change(struct vicqp_comm *world, enum crcp_state from, int (*run)(str
 
 EXPORT int vicqp_quiesce_start(struct vicqp_comm *world)
 {
-	return change(world, CRCP_RUNNING, start);
+	return change(world, VICQP_CRCP_QUIESCE_START, CRCP_RUNNING, start);
 }
 
 EXPORT int vicqp_quiesce_end(struct vicqp_comm *world)
 {
-	return change(world, CRCP_QUIET, end);
-}
-
-int crcp_announce(struct vicqp_comm *world, enum vicqp_ft_event event)
-{
-	port_enter(world->job->port);
-	port_push(world->job->port);
-	port_leave(world->job->port);
-	return 0;
+	return change(world, VICQP_CRCP_QUIESCE_END, CRCP_QUIET, end);
 }

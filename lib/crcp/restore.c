@@ -38,7 +38,7 @@ int crcp_claim_messages(struct vicqp_comm *comm)
 	struct saved_comm **link = &comm->job->crcp.unclaimed;
 	int error = 0;
 
-	while (*link && !error && !(comm->context & LIBRARY_CONTEXT)) {
+	while (*link && !error && comm->is_checkpointed) {
 		struct saved_comm *saved = *link;
 
 		if (saved->lineage != comm->lineage) {
@@ -104,7 +104,7 @@ int crcp_drop_unclaimed(struct job *job)
 		count += saved->count;
 	saved_free(job->crcp.unclaimed);
 	job->crcp.unclaimed = NULL;
-	if (!count)
+	if (!count || job->crcp.has_handed_over)
 		return 0;
 	report(job->wireup.name,
 	       "%zu restored messages were never delivered: their communicators were not made again",

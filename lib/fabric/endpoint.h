@@ -10,7 +10,6 @@
 #include "fabric/counter.h"
 #include "fabric/operation.h"
 
-#define ALWAYS_INLINE inline __attribute__((always_inline))
 /* For what MPI calls per message: with link-time optimisation, it takes in the port's code too. */
 #define FLATTEN __attribute__((flatten))
 

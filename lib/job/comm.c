@@ -7,6 +7,7 @@
 #include <stdlib.h>
 
 #include "coll/call.h"
+#include "crcp/calls.h"
 
 /* Peers, contexts, hosts, leaders and neighbours. */
 #define TABLES 5
@@ -97,14 +98,18 @@ static void find_hosts(struct vicqp_comm *comm)
 	}
 }
 
-void comm_publish(struct vicqp_comm *comm)
+int comm_publish(struct vicqp_comm *comm)
 {
+	int error;
+
 	port_enter(comm->job->port);
 	find_hosts(comm);
 	comm->users = 1;
-	list_append(&comm->job->comms, &comm->node);
-	crcp_claim_messages(comm);
+	error = crcp_add_comm(comm);
+	if (!error)
+		list_append(&comm->job->comms, &comm->node);
 	port_leave(comm->job->port);
+	return error;
 }
 
 void comm_destroy(struct vicqp_comm *comm)
@@ -198,7 +203,7 @@ static int comm_split(struct vicqp_comm *parent, int colour, int key, uint64_t o
 		take_members(comm, parent, ballots);
 		comm->xcast_mode = parent->xcast_mode;
 		comm->lineage = digest_add(digest_add(parent->lineage, ordinal), (uint64_t)colour);
-		comm_publish(comm);
+		error = comm_publish(comm);
 	}
 	free(ballots);
 	if (error)
@@ -228,6 +233,7 @@ int comm_dup_for_library(struct vicqp_comm *comm, struct vicqp_comm **result)
 EXPORT int vicqp_comm_free(struct vicqp_comm **comm)
 {
 	struct job *job;
+	int error;
 
 	if (!comm)
 		return -EINVAL;
@@ -237,10 +243,11 @@ EXPORT int vicqp_comm_free(struct vicqp_comm **comm)
 	if (*comm == &job->world)
 		return -EINVAL;
 	port_enter(job->port);
-	comm_put(*comm);
+	error = crcp_del_comm(*comm);
 	port_leave(job->port);
-	*comm = NULL;
-	return 0;
+	if (!error)
+		*comm = NULL;
+	return error;
 }
 
 EXPORT int vicqp_comm_rank(const struct vicqp_comm *comm)

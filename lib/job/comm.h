@@ -36,6 +36,7 @@ struct vicqp_comm {
 	enum xcast_mode xcast_mode;
 	/* Names it alike on all its ranks, and in every run of the same program. */
 	uint64_t lineage;
+	bool is_checkpointed; /* its messages are saved and restored */
 
 	uint32_t users; /* its handle, and its requests */
 	struct list node; /* in the job's list */
@@ -64,7 +65,7 @@ int comm_dup_for_library(struct vicqp_comm *comm, struct vicqp_comm **result);
  * can still be told. Then the maker sets the rank, size, peers, contexts, mode and lineage.
  */
 int comm_prepare(struct vicqp_comm *comm, struct job *job, int capacity);
-void comm_publish(struct vicqp_comm *comm);
+int comm_publish(struct vicqp_comm *comm);
 /* For one that is on no list, or whose port is closed. It may be NULL, or only zeroed. */
 void comm_destroy(struct vicqp_comm *comm);
 

@@ -8,6 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "crcp/choose.h"
 #include "job/request.h"
 
 #define STEPS_PER_IDLE_CALL 32
@@ -116,14 +117,14 @@ static int comm_gather(struct vicqp_comm *comm, struct job *job, const struct wi
 	if (!error)
 		error = read_cards(comm, cards);
 	if (!error)
-		comm_publish(comm);
+		error = comm_publish(comm);
 	free(cards);
 	return error;
 }
 
 static int job_connect(struct job *job)
 {
-	int error = port_open(job->wireup.name, &job->port);
+	int error = port_open_hooked(job->wireup.name, crcp_choose, &job->port);
 
 	if (!error)
 		error = xcast_configure(&job->xcast, port_settings(job->port), job->wireup.name);

@@ -2,6 +2,7 @@
 /* Sends, receives and probes: each checks its arguments, and hands the port a request. */
 #include <errno.h>
 
+#include "crcp/calls.h"
 #include "job/request.h"
 
 /* Up to here, copying a message costs less than waiting to hear that it arrived. */
@@ -38,6 +39,8 @@ static inline int plan_run(const struct plan *plan, struct vicqp_status *status)
 	if (!plan_is_valid(plan))
 		return -EINVAL;
 	port = plan->comm->job->port;
+	if (hooks_intercept(port))
+		return crcp_transfer(plan, status);
 
 	port_enter(port);
 	if (plan->action == ACTION_SEND && plan->size <= COPY_LIMIT) {
@@ -61,6 +64,8 @@ static int plan_post(const struct plan *plan, bool persistent, struct vicqp_requ
 	if (!plan_is_valid(plan) || !result)
 		return -EINVAL;
 	port = plan->comm->job->port;
+	if (hooks_intercept(port))
+		return crcp_post(plan, persistent, result, plan_post);
 
 	port_enter(port);
 	request = request_get(plan, persistent);
@@ -177,6 +182,8 @@ static int probe(struct vicqp_comm *comm, int source, int tag, bool block,
 
 	if (!plan_is_valid(plan))
 		return -EINVAL;
+	if (hooks_intercept(comm->job->port))
+		return crcp_probe(plan, block, message, status, probe);
 	port_enter(comm->job->port);
 	error = message ? look_and_claim(plan, block, message, status) :
 			  look(plan, block, NULL, status);

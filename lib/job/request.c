@@ -5,6 +5,8 @@
 #include <errno.h>
 #include <stdlib.h>
 
+#include "crcp/calls.h"
+
 static struct port *port_of(const struct vicqp_request *request)
 {
 	return request->plan.comm->job->port;
@@ -238,6 +240,8 @@ EXPORT int vicqp_start(struct vicqp_request *request)
 		return -EINVAL;
 	if (request->active)
 		return -EBUSY;
+	if (hooks_intercept(port_of(request)))
+		return crcp_start(request);
 	port_enter(port_of(request));
 	request->active = true;
 	plan_start(&request->plan, &request->request);

@@ -17,7 +17,7 @@ void port_close_gate(struct port *port, uint64_t passing_tags)
 void port_open_gate(struct port *port)
 {
 	port->gate.is_closed = false;
-	port->has_detours = false;
+	port->has_detours = port->is_hooked;
 	port->events++;
 }
 
@@ -126,6 +126,15 @@ void port_send_note(struct port *port, const struct envelope *note)
 	session->bookmarks.settled += session->bookmarks.settled == session->sent;
 	session->sent++;
 	link_flush(&port->link);
+}
+
+bool port_has_note(struct port *port, struct envelope *note)
+{
+	const struct message *message = unexpected_find(&port->unexpected, note, 0);
+
+	if (message)
+		*note = message->envelope;
+	return message;
 }
 
 int port_take_note(struct port *port, struct envelope *note, uint64_t ignore)

@@ -81,6 +81,8 @@ void deputy_stop(struct port *port)
 {
 	struct deputy *deputy = &port->deputy;
 
+	if (deputy->timer < 0)
+		return;
 	/* The lock is kept, so that the thread cannot set a later alarm over this one. */
 	lock_take(&port->lock);
 	atomic_store(&deputy->must_stop, true);

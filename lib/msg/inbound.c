@@ -26,18 +26,30 @@ static struct envelope envelope_of(const struct session *session, const struct r
 				  .flags = record->flags & RECORD_HAS_DATA };
 }
 
+static int allocate_payload(struct port *port, const struct envelope *envelope, uint8_t **payload)
+{
+	if (unlikely(port->is_hooked))
+		return hooked_alloc(port, envelope, payload);
+	*payload = malloc(envelope->size);
+	return *payload ? 0 : -ENOMEM;
+}
+
 static NOINLINE void store_message(struct port *port, struct session *session,
 				   const struct envelope *envelope)
 {
 	struct inbound *inbound = &session->inbound;
-	uint8_t *payload = envelope->size > FREE_SIZE ? malloc(envelope->size) : NULL;
-	struct message *message = NULL;
+	struct message *message = unexpected_add(&port->unexpected, envelope);
+	uint8_t *payload = NULL;
+	int error = message ? 0 : -ENOMEM;
 
-	if (payload || envelope->size <= FREE_SIZE)
-		message = unexpected_add(&port->unexpected, envelope);
-	if (!message) {
-		free(payload);
-		channel_doom(&session->channel, -ENOMEM);
+	if (message && envelope->size > FREE_SIZE)
+		error = allocate_payload(port, envelope, &payload);
+	if (unlikely(error)) {
+		if (message) {
+			unexpected_remove(&port->unexpected, message);
+			unexpected_free(&port->unexpected, message);
+		}
+		channel_doom(&session->channel, error);
 		return;
 	}
 	if (payload) {

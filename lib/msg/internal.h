@@ -8,7 +8,7 @@
 #include "base/clock.h"
 #include "base/lock.h"
 #include "base/settings.h"
-#include "msg/port.h"
+#include "msg/hooks.h"
 #include "msg/posted.h"
 #include "msg/remote.h"
 #include "msg/stats.h"
@@ -126,6 +126,7 @@ struct port {
 	struct lock lock;
 	struct deputy deputy;
 	bool has_detours; /* the gate is closed, or there are hooks */
+	bool is_hooked;
 	uint32_t sleepers;
 	uint32_t events; /* counts whatever a waiter may be waiting for; sleepers' futex */
 	uint32_t events_announced;
@@ -162,6 +163,7 @@ struct port {
 	uint64_t pause_level;
 	struct list paused;
 
+	struct hooks hooks;
 	struct gate gate;
 	int64_t earliest_arrival; /* restored messages count down from 0 */
 
@@ -200,13 +202,43 @@ static inline struct session *session_of(const struct port *port, uint32_t peer)
 	return to_session(port->link.peers[peer].channel);
 }
 
-static inline void request_finish(struct port *port, struct request *request, int error)
+static inline void request_set_done(struct port *port, struct request *request, int error)
 {
 	request->error = error;
 	request->done = true;
 	if (request->done_queue)
 		list_append(request->done_queue, &request->node);
 	port->events++;
+}
+
+/* hooks.c */
+/* A call about @peer or ANY_PEER, about a message, or about a send or remote operation. */
+struct vicqp_crcp_call call_of_peer(const struct port *port, enum vicqp_crcp_op op, uint32_t peer);
+struct vicqp_crcp_call call_of_message(const struct port *port, enum vicqp_crcp_op op,
+				       const struct envelope *envelope, const void *buffer);
+struct vicqp_crcp_call call_of_request(const struct port *port, enum vicqp_crcp_op op,
+				       const struct request *request);
+/* Each of these makes its call again, between the hooks. */
+COLD int hooked_inject(struct port *port, const struct envelope *envelope, const void *buffer);
+COLD void hooked_send(struct port *port, struct request *request);
+/* @claimed may be NULL. */
+COLD void hooked_receive(struct port *port, struct request *request, struct message *claimed);
+COLD int hooked_probe(struct port *port, struct envelope *envelope, uint64_t ignore);
+/* One of port_remote(), port_remote_try() and port_remote_inject(), in that order. */
+COLD void hooked_remote(struct port *port, struct request *request);
+COLD int hooked_remote_try(struct port *port, struct request *request);
+COLD int hooked_remote_inject(struct port *port, const struct request *model);
+COLD void hooked_finish(struct port *port, struct request *request, int error);
+/* These two are for the payloads of stored messages. */
+COLD int hooked_alloc(struct port *port, const struct envelope *envelope, uint8_t **payload);
+COLD void hooked_free(struct port *port, struct message *message);
+
+static inline void request_finish(struct port *port, struct request *request, int error)
+{
+	if (unlikely(port->is_hooked))
+		hooked_finish(port, request, error);
+	else
+		request_set_done(port, request, error);
 }
 
 /* port.c */
@@ -239,7 +271,8 @@ void receive_accept_offer(struct session *session, struct request *request, uint
 void receive_finish(struct port *port, struct request *request, int error);
 void receive_transfer_done(struct channel *channel, struct transfer *transfer, int error);
 void receive_copies_done(struct link *link, int error);
-void receive_fail_all(struct session *session);
+/* Receives from any peer are failed too if the peer crashed, unless it @is_excused. */
+void receive_fail_all(struct session *session, bool is_excused);
 /* Forgets posted receives, and declines the offers that wait. */
 void receive_stop(struct port *port);
 

@@ -253,7 +253,7 @@ static void take_on(struct port *port, struct request *request)
 	port->remote_counts.pending++;
 }
 
-void port_remote(struct port *port, struct request *request)
+static void start_or_queue(struct port *port, struct request *request)
 {
 	struct channel *channel = port->link.peers[request->envelope.peer].channel;
 	struct session *session = channel ? to_session(channel) : NULL;
@@ -271,6 +271,14 @@ void port_remote(struct port *port, struct request *request)
 		list_append(&session->remote->origin.waiting, &request->node);
 }
 
+void port_remote(struct port *port, struct request *request)
+{
+	if (hooks_intercept(port) && request->remote.kind < REMOTE_FLUSH)
+		hooked_remote(port, request);
+	else
+		start_or_queue(port, request);
+}
+
 static int find_free_target(struct port *port, const struct request *request,
 			    struct session **session)
 {
@@ -282,8 +290,11 @@ static int find_free_target(struct port *port, const struct request *request,
 int port_remote_try(struct port *port, struct request *request)
 {
 	struct session *session;
-	int error = find_free_target(port, request, &session);
+	int error;
 
+	if (hooks_intercept(port) && request->remote.kind < REMOTE_FLUSH)
+		return hooked_remote_try(port, request);
+	error = find_free_target(port, request, &session);
 	if (likely(!error))
 		error = start_small(session, request, false);
 	if (likely(!error))
@@ -294,8 +305,11 @@ int port_remote_try(struct port *port, struct request *request)
 int port_remote_inject(struct port *port, const struct request *model)
 {
 	struct session *session;
-	int error = fetches(model) ? -EINVAL : find_free_target(port, model, &session);
+	int error;
 
+	if (hooks_intercept(port) && model->remote.kind < REMOTE_FLUSH)
+		return hooked_remote_inject(port, model);
+	error = fetches(model) ? -EINVAL : find_free_target(port, model, &session);
 	if (likely(!error))
 		error = write_small(session, model, false);
 	port->remote_counts.pending += !error;

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "link/address.h"
+#include "link/internal.h"
 #include "msg/remote_internal.h"
 
 int port_create(struct link_options *options, const struct settings *settings, struct port **result)
@@ -16,6 +17,7 @@ int port_create(struct link_options *options, const struct settings *settings, s
 	if (!port)
 		return -ENOMEM;
 	port->settings = *settings;
+	port->deputy.timer = -1;
 	port->unreported_crash = ANY_PEER;
 	posted_init(&port->posted);
 	list_init(&port->landing);
@@ -32,6 +34,15 @@ int port_create(struct link_options *options, const struct settings *settings, s
 	return 0;
 }
 
+static int finalize_engine(struct port *port)
+{
+	struct vicqp_crcp_call call = call_of_peer(port, VICQP_CRCP_TRANSPORT_FINALIZE, ANY_PEER);
+
+	if (hooks_pre(port, &call))
+		port->link.engine->ops->close(port->link.engine);
+	return hooks_post(port, &call);
+}
+
 int port_destroy(struct port *port)
 {
 	int error;
@@ -39,9 +50,14 @@ int port_destroy(struct port *port)
 	fork_unwatch(port);
 	stats_close(&port->stats);
 	remote_close(port);
+	for (uint32_t number = 1; port->is_hooked && number <= port->unexpected.numbers_used;
+	     number++)
+		hooked_free(port, unexpected_by_number(&port->unexpected, number));
 	link_close(&port->link);
-	port->link.engine->ops->close(port->link.engine);
-	error = port->undelivered_error;
+	error = finalize_engine(port);
+	if (port->hooks.component.finalize)
+		error = port->hooks.component.finalize(port->hooks.state) ?: error;
+	error = port->undelivered_error ?: error;
 	posted_destroy(&port->posted);
 	unexpected_destroy(&port->unexpected);
 	free(port->offers);
@@ -79,7 +95,38 @@ int port_open_engine(const struct settings *settings, int rank, struct engine **
 	return error;
 }
 
+static int enable(struct port *port)
+{
+	struct vicqp_crcp_call call = call_of_peer(port, VICQP_CRCP_ENABLE, ANY_PEER);
+	int error = fork_watch(port);
+
+	if (!error) {
+		lock_take(&port->lock);
+		if (hooks_pre(port, &call))
+			call.result = deputy_start(port);
+		error = hooks_post(port, &call);
+		lock_give(&port->lock);
+	}
+	if (error)
+		report(port->link.rank, "cannot start the background thread: %s", strerror(-error));
+	return error;
+}
+
+static int attach_hooks(struct port *port, hooks_chooser *choose)
+{
+	int error = choose(&port->settings, launched_rank(&port->link), &port->hooks);
+
+	port->is_hooked = port->hooks.component.ops;
+	port->has_detours = port->is_hooked;
+	return error;
+}
+
 int port_open(int rank, struct port **result)
+{
+	return port_open_hooked(rank, NULL, result);
+}
+
+int port_open_hooked(int rank, hooks_chooser *choose, struct port **result)
 {
 	char host_name[HOST_NAME_MAX + 1] = "";
 	struct link_options options = { .rank = rank, .host_name = host_name };
@@ -109,11 +156,9 @@ int port_open(int rank, struct port **result)
 	error = stats_open(&port->stats, &port->link);
 	if (error && settings.verbose)
 		report(rank, "vicqp stat will not show this process: %s", strerror(-error));
-	error = fork_watch(port);
-	if (!error)
-		error = deputy_start(port);
+	error = choose ? attach_hooks(port, choose) : 0;
+	error = error ?: enable(port);
 	if (error) {
-		report(rank, "cannot start the background thread: %s", strerror(-error));
 		port_destroy(port);
 		return error;
 	}
@@ -146,21 +191,30 @@ static bool drain_between_forks(struct port *port)
 	return is_drained;
 }
 
-int port_close(struct port *port)
+static void take_leave(struct port *port)
 {
 	struct engine *engine = port->link.engine;
 	struct pollfd fds[] = { { engine->arrival_fd, POLLIN, 0 },
 				{ engine->fault_fd, 0, 0 },
 				{ port->link.shm_fd, POLLIN, 0 } };
 
-	if (port_is_inherited(port))
-		return 0;
-	deputy_stop(port);
 	while (!drain_between_forks(port)) {
 		if (poll(fds, ARRAY_SIZE(fds), 1) > 0 && fds[1].revents)
 			engine->has_faults = true;
 	}
-	return port_destroy(port);
+}
+
+int port_close(struct port *port)
+{
+	struct vicqp_crcp_call call = call_of_peer(port, VICQP_CRCP_DEL_PROCS, ANY_PEER);
+
+	if (port_is_inherited(port))
+		return 0;
+	deputy_stop(port);
+	if (hooks_pre(port, &call))
+		take_leave(port);
+	hooks_post(port, &call);
+	return port_destroy(port) ?: call.result;
 }
 
 const struct settings *port_settings(const struct port *port)
@@ -173,8 +227,8 @@ void port_address(const struct port *port, uint8_t address[PORT_ADDRESS_SIZE])
 	memcpy(address, &port->link.address, PORT_ADDRESS_SIZE);
 }
 
-int port_add_peer(struct port *port, const uint8_t address[PORT_ADDRESS_SIZE], int rank,
-		  uint32_t *peer)
+static int add_peer(struct port *port, const uint8_t address[PORT_ADDRESS_SIZE], int rank,
+		    uint32_t *peer)
 {
 	int error = link_add_peer(&port->link, (const void *)address, rank, peer);
 
@@ -202,6 +256,34 @@ void port_cut_off(struct port *port, uint32_t peer)
 		channel_doom(channel, -ENOMEM);
 		link_flush(&port->link);
 	}
+}
+
+static int make_unreachable(struct port *port, uint32_t peer)
+{
+	struct channel *channel =
+		port->link.peers[peer].channel ?: channel_create(&port->link, peer);
+
+	if (!channel)
+		return -ENOMEM;
+	channel_doom(channel, -EHOSTUNREACH);
+	link_flush(&port->link);
+	return 0;
+}
+
+int port_add_peer(struct port *port, const uint8_t address[PORT_ADDRESS_SIZE], int rank,
+		  uint32_t *peer)
+{
+	struct vicqp_crcp_call call = call_of_peer(port, VICQP_CRCP_ADD_PROCS, ANY_PEER);
+	bool proceeds;
+
+	call.rank = rank;
+	proceeds = hooks_pre(port, &call);
+	call.result = call.result ?: add_peer(port, address, rank, peer);
+	if (!call.result) {
+		call.peer = (int)*peer;
+		call.result = proceeds ? 0 : make_unreachable(port, *peer);
+	}
+	return hooks_post(port, &call);
 }
 
 uint64_t port_peer_host(const struct port *port, uint32_t peer)

@@ -136,7 +136,7 @@ static NOINLINE void tick(struct port *port)
 		yield_core(port);
 }
 
-void port_progress(struct port *port)
+static ALWAYS_INLINE void progress(struct port *port)
 {
 	uint32_t period = POLLS_PER_TICK;
 
@@ -148,6 +148,26 @@ void port_progress(struct port *port)
 	}
 	if (unlikely(++port->polls_since_tick >= period || port->link.now >= port->link.next_tick))
 		tick(port);
+}
+
+static COLD void hooked_progress(struct port *port)
+{
+	struct vicqp_crcp_call call = call_of_peer(port, VICQP_CRCP_PROGRESS, ANY_PEER);
+
+	/* If this thread may not poll, the deputy must be able to. */
+	if (hooks_pre(port, &call))
+		progress(port);
+	else
+		yield(port);
+	hooks_post(port, &call);
+}
+
+void port_progress(struct port *port)
+{
+	if (unlikely(port->is_hooked))
+		hooked_progress(port);
+	else
+		progress(port);
 }
 
 void port_push(struct port *port)

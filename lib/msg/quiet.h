@@ -25,6 +25,8 @@ int port_check_bookmark(struct port *port, uint32_t peer);
 
 /* A note is an empty message that no gate, pause or hook stops. A failed peer misses it. */
 void port_send_note(struct port *port, const struct envelope *note);
+/* Looks for one with the tag and peer of @note, and overwrites that with it. */
+bool port_has_note(struct port *port, struct envelope *note);
 /* As port_probe(), but it consumes what it finds. */
 int port_take_note(struct port *port, struct envelope *note, uint64_t ignore);
 

@@ -55,17 +55,34 @@ void receive_transfer_done(struct channel *channel, struct transfer *transfer, i
 		       error ? session_error(to_session(channel)) : 0);
 }
 
-void receive_accept_offer(struct session *session, struct request *request, uint32_t handle)
+static void accept_bytes(struct session *session, struct request *request, uint32_t handle,
+			 uint64_t size, int error)
 {
-	uint64_t size = min_u64(request->envelope.size, request->capacity);
-
 	stamp_tell(session);
 	record_queue(&session->channel, RECORD_ACCEPT, handle, size);
 	if (size)
 		channel_expect_transfer(&session->channel, &request->transfer, request->buffer,
 					size);
 	else
-		receive_finish(to_port(session->channel.link), request, 0);
+		receive_finish(to_port(session->channel.link), request, error);
+}
+
+void receive_accept_offer(struct session *session, struct request *request, uint32_t handle)
+{
+	uint64_t size = min_u64(request->envelope.size, request->capacity);
+	struct port *port = to_port(session->channel.link);
+	struct vicqp_crcp_call call;
+
+	if (likely(!port->is_hooked)) {
+		accept_bytes(session, request, handle, size, 0);
+		return;
+	}
+	call = call_of_request(port, VICQP_CRCP_TRANSPORT_PREPARE_DST, request);
+	call.size = size;
+	if (!hooks_pre(port, &call))
+		size = 0;
+	accept_bytes(session, request, handle, size, call.result);
+	hooks_post(port, &call);
 }
 
 static void take_stored(struct port *port, struct session *session, struct request *request,
@@ -90,7 +107,7 @@ static void take_stored(struct port *port, struct session *session, struct reque
 	inbound->room_left = room - here;
 }
 
-void port_receive_claimed(struct port *port, struct request *request, struct message *message)
+static void take_message(struct port *port, struct request *request, struct message *message)
 {
 	struct session *session = session_of(port, message->envelope.peer);
 	bool is_offer = message->kind == MESSAGE_OFFERED;
@@ -111,8 +128,18 @@ void port_receive_claimed(struct port *port, struct request *request, struct mes
 	else
 		take_stored(port, session, request, message);
 	flow_consumed(port, message);
+	if (unlikely(port->is_hooked))
+		hooked_free(port, message);
 	unexpected_free(&port->unexpected, message);
 	link_flush(&port->link);
+}
+
+void port_receive_claimed(struct port *port, struct request *request, struct message *message)
+{
+	if (hooks_intercept(port))
+		hooked_receive(port, request, message);
+	else
+		take_message(port, request, message);
 }
 
 /* Whether a message may yet come from @envelope's peer; if not, it is made to name the culprit. */
@@ -145,13 +172,17 @@ void port_receive(struct port *port, struct request *request)
 	struct session *session;
 	int error;
 
+	if (hooks_intercept(port)) {
+		hooked_receive(port, request, NULL);
+		return;
+	}
 	if (port->unexpected.count) {
 		struct message *message =
 			unexpected_find(&port->unexpected, &request->envelope, request->ignore);
 
 		if (message) {
 			unexpected_remove(&port->unexpected, message);
-			port_receive_claimed(port, request, message);
+			take_message(port, request, message);
 			return;
 		}
 	}
@@ -173,10 +204,13 @@ void port_receive(struct port *port, struct request *request)
 int port_probe(struct port *port, struct envelope *envelope, uint64_t ignore,
 	       struct message **claim)
 {
-	struct message *message = unexpected_find(&port->unexpected, envelope, ignore);
+	struct message *message;
 	struct session *session;
 	int error;
 
+	if (hooks_intercept(port) && !claim)
+		return hooked_probe(port, envelope, ignore);
+	message = unexpected_find(&port->unexpected, envelope, ignore);
 	if (message) {
 		*envelope = message->envelope;
 		if (claim) {
@@ -204,13 +238,14 @@ bool port_cancel(struct port *port, struct request *request)
 	return true;
 }
 
-void receive_fail_all(struct session *session)
+void receive_fail_all(struct session *session, bool is_excused)
 {
 	const struct channel *channel = &session->channel;
 	struct port *port = to_port(channel->link);
 	/* Until a record has crossed, the peer may not know of the channel, and owes no goodbye. */
-	bool is_crash = !channel->has_left && (channel->in[STREAM_ORDERED].received.front ||
-					       channel->out[STREAM_ORDERED].acked.front);
+	bool is_crash = !channel->has_left && !is_excused &&
+			(channel->in[STREAM_ORDERED].received.front ||
+			 channel->out[STREAM_ORDERED].acked.front);
 
 	if (session->inbound.request)
 		request_finish(port, session->inbound.request, session_error(session));

@@ -41,7 +41,7 @@ static int choose_key(const struct regions *regions, struct region_options *opti
 	return 0;
 }
 
-int port_expose(struct port *port, const struct region_options *options, struct region **result)
+static int expose(struct port *port, const struct region_options *options, struct region **result)
 {
 	struct regions *regions = &port->regions;
 	struct region_options chosen = *options;
@@ -65,6 +65,22 @@ int port_expose(struct port *port, const struct region_options *options, struct 
 	port->duties++;
 	*result = region;
 	return 0;
+}
+
+int port_expose(struct port *port, const struct region_options *options, struct region **result)
+{
+	struct vicqp_crcp_call call = call_of_peer(port, VICQP_CRCP_TRANSPORT_REGISTER, ANY_PEER);
+	bool proceeds;
+
+	call.buffer = options->base;
+	call.size = options->size;
+	proceeds = hooks_pre(port, &call);
+	call.result = call.result ?: expose(port, options, result);
+	if (!call.result) {
+		call.key = (*result)->options.key;
+		(*result)->is_hidden = !proceeds;
+	}
+	return hooks_post(port, &call);
 }
 
 void region_hide(struct region *region)

@@ -8,6 +8,9 @@
 #include "base/array.h"
 #include "msg/internal.h"
 
+typedef int write_function(struct session *session, const struct envelope *envelope,
+			   const void *buffer);
+
 static int write_record(struct session *session, enum record_type type,
 			const struct envelope *envelope, uint32_t handle, const void *body)
 {
@@ -41,6 +44,18 @@ static int write_message(struct session *session, const struct envelope *envelop
 	return 0;
 }
 
+static COLD int write_between_hooks(struct session *session, const struct envelope *envelope,
+				    const void *buffer)
+{
+	struct port *port = to_port(session->channel.link);
+	struct vicqp_crcp_call call =
+		call_of_message(port, VICQP_CRCP_TRANSPORT_SEND, envelope, buffer);
+
+	if (hooks_pre(port, &call))
+		call.result = write_message(session, envelope, buffer);
+	return hooks_post(port, &call);
+}
+
 static int take_offer_slot(struct port *port, struct request *request)
 {
 	if (port->first_free_offer) {
@@ -65,7 +80,7 @@ static void withdraw_offer(struct port *port, struct request *request)
 	port->duties--;
 }
 
-static int offer(struct port *port, struct session *session, struct request *request)
+static int write_offer(struct port *port, struct session *session, struct request *request)
 {
 	int error = take_offer_slot(port, request);
 
@@ -80,22 +95,36 @@ static int offer(struct port *port, struct session *session, struct request *req
 	return error;
 }
 
+/* Returns 1 if the request is on offer, 0 if a hook has done with it, or an error. */
+static int offer(struct port *port, struct session *session, struct request *request)
+{
+	struct vicqp_crcp_call call;
+
+	if (likely(!port->is_hooked))
+		return write_offer(port, session, request) ?: 1;
+	call = call_of_request(port, VICQP_CRCP_TRANSPORT_PREPARE_SRC, request);
+	if (hooks_pre(port, &call))
+		call.result = write_offer(port, session, request);
+	return hooks_post(port, &call) ?: call.answer == VICQP_CRCP_PROCEED;
+}
+
 static NOINLINE int offer_copy(struct port *port, struct session *session,
 			       const struct envelope *envelope, const void *buffer)
 {
 	struct request *copy = malloc(sizeof(*copy) + envelope->size);
-	int error;
+	int result;
 
 	if (!copy)
 		return -ENOMEM;
 	*copy = (struct request){ .envelope = *envelope, .buffer = copy + 1, .state = STATE_COPY };
 	memcpy(copy->buffer, buffer, envelope->size);
-	error = offer(port, session, copy);
-	if (error)
+	result = offer(port, session, copy);
+	if (result <= 0) {
 		free(copy);
-	else
-		port->copied_bytes += envelope->size;
-	return error;
+		return result;
+	}
+	port->copied_bytes += envelope->size;
+	return 0;
 }
 
 static void finish_offered(struct port *port, struct request *request, int error)
@@ -199,19 +228,36 @@ static int find_session(struct port *port, const struct envelope *envelope, bool
 	return unlikely(session->channel.error) ? session_error(session) : 0;
 }
 
-int port_inject(struct port *port, const struct envelope *envelope, const void *buffer)
+/* This and start_send() are each compiled twice, so that the usual way tests for detours once. */
+static ALWAYS_INLINE int inject(struct port *port, const struct envelope *envelope,
+				const void *buffer, write_function *write)
 {
 	struct session *session;
-	int error = unlikely(port->has_detours) ? gate_pass(port, envelope->tag) : 0;
+	int error = find_session(port, envelope, true, &session);
 
-	error = error ?: find_session(port, envelope, true, &session);
 	if (unlikely(error))
 		return error;
 	if (unlikely(must_wait(session)))
 		return -EAGAIN;
 	if (unlikely(session->credit < credit_needed(envelope)))
 		return offer_copy(port, session, envelope, buffer);
-	return write_message(session, envelope, buffer);
+	return write(session, envelope, buffer);
+}
+
+static COLD int inject_by_detour(struct port *port, const struct envelope *envelope,
+				 const void *buffer)
+{
+	if (hooks_intercept(port))
+		return hooked_inject(port, envelope, buffer);
+	return gate_pass(port, envelope->tag) ?:
+						inject(port, envelope, buffer, write_between_hooks);
+}
+
+int port_inject(struct port *port, const struct envelope *envelope, const void *buffer)
+{
+	if (unlikely(port->has_detours))
+		return inject_by_detour(port, envelope, buffer);
+	return inject(port, envelope, buffer, write_message);
 }
 
 /* With no other traffic to hide behind, an offer's round trip costs more than a copy. */
@@ -223,7 +269,8 @@ static NOINLINE bool is_better_written(struct session *session, const struct env
 }
 
 /* Returns 0 if the request is done, 1 if it has to wait, or an error. */
-static int start_send(struct port *port, struct request *request)
+static ALWAYS_INLINE int start_send(struct port *port, struct request *request,
+				    write_function *write)
 {
 	const struct envelope *envelope = &request->envelope;
 	bool is_eager = envelope->size <= PORT_EAGER_LIMIT && !(envelope->flags & REQUEST_SYNC);
@@ -234,17 +281,30 @@ static int start_send(struct port *port, struct request *request)
 		return error;
 	if (likely(is_eager) ? session->credit >= credit_needed(envelope) :
 			       is_better_written(session, envelope)) {
-		error = write_message(session, envelope, request->buffer);
+		error = write(session, envelope, request->buffer);
 	} else if (is_eager && port->copied_bytes < max_u64(port->settings.unexpected_limit, 1)) {
 		error = offer_copy(port, session, envelope, request->buffer);
 	} else {
-		error = offer(port, session, request);
-		return error ? error : 1;
+		return offer(port, session, request);
 	}
 	if (likely(error || !must_wait(session)))
 		return error;
 	list_append(&session->throttled, &request->node);
 	return 1;
+}
+
+static COLD void send_by_detour(struct port *port, struct request *request)
+{
+	int result;
+
+	if (hooks_intercept(port)) {
+		hooked_send(port, request);
+		return;
+	}
+	result = gate_pass(port, request->envelope.tag) ?:
+			 start_send(port, request, write_between_hooks);
+	if (result <= 0)
+		request_finish(port, request, result);
 }
 
 void port_send(struct port *port, struct request *request)
@@ -253,10 +313,13 @@ void port_send(struct port *port, struct request *request)
 
 	request->done = false;
 	request->state = STATE_OTHER;
-	result = unlikely(port->has_detours) ? gate_pass(port, request->envelope.tag) : 0;
-	result = result ?: start_send(port, request);
+	if (unlikely(port->has_detours)) {
+		send_by_detour(port, request);
+		return;
+	}
+	result = start_send(port, request, write_message);
 	if (result <= 0)
-		request_finish(port, request, result);
+		request_set_done(port, request, result);
 }
 
 void send_fail_all(struct session *session)

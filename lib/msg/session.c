@@ -10,6 +10,9 @@
 static void session_opened(struct channel *channel)
 {
 	struct session *session = to_session(channel);
+	struct port *port = to_port(channel->link);
+	struct vicqp_crcp_call call =
+		call_of_peer(port, VICQP_CRCP_TRANSPORT_ADD_PROCS, channel->peer);
 
 	session->credit = INITIAL_CREDIT;
 	session->granted = INITIAL_CREDIT;
@@ -17,6 +20,9 @@ static void session_opened(struct channel *channel)
 	list_init(&session->offers);
 	list_init(&session->throttled);
 	list_init(&session->paused_node);
+	if (!hooks_pre(port, &call))
+		channel_doom(channel, call.result ?: -EHOSTUNREACH);
+	hooks_post(port, &call);
 }
 
 static bool is_recent(const struct link *link, uint64_t time)
@@ -42,12 +48,18 @@ static bool session_awaits(struct channel *channel)
 static void session_failed(struct channel *channel)
 {
 	struct session *session = to_session(channel);
+	struct port *port = to_port(channel->link);
+	struct vicqp_crcp_call call =
+		call_of_peer(port, VICQP_CRCP_TRANSPORT_DEL_PROCS, channel->peer);
+	const bool is_excused = !hooks_pre(port, &call) && !call.result;
 
+	channel->error = call.result ?: channel->error;
 	flow_forget(session);
 	send_fail_all(session);
-	receive_fail_all(session);
+	receive_fail_all(session, is_excused);
 	remote_fail_all(session);
-	to_port(channel->link)->events++;
+	port->events++;
+	hooks_post(port, &call);
 }
 
 int session_error(struct session *session)

@@ -14,8 +14,7 @@
 #define SNAPSHOT_SIZE offsetof(struct stats_snapshot, rails[STATS_MAX_RAILS])
 #define SEALS (F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_FUTURE_WRITE | F_SEAL_SEAL)
 
-/* libfabric does not tell a provider its rank, but the launcher tells the process. */
-static int own_rank(const struct link *link)
+int launched_rank(const struct link *link)
 {
 	const char *given = getenv("PMIX_RANK");
 
@@ -35,7 +34,7 @@ static int map_snapshot(int fd, const struct link *link, struct stats_snapshot *
 		return -errno;
 	snapshot->version = STATS_VERSION;
 	snapshot->head_size = offsetof(struct stats_snapshot, rails);
-	snapshot->rank = own_rank(link);
+	snapshot->rank = launched_rank(link);
 	snapshot->port = ntohs(link->engine->port);
 	snapshot->time = link->now;
 	snprintf(snapshot->engine, sizeof(snapshot->engine), "%s", link->engine->name);

@@ -57,6 +57,9 @@ struct stats {
 	int fd;
 };
 
+/* libfabric does not tell a provider its rank, but the launcher tells the process. */
+int launched_rank(const struct link *link);
+
 int stats_open(struct stats *stats, const struct link *link);
 COLD void stats_refresh(const struct stats *stats, const struct link *link);
 void stats_close(const struct stats *stats);

@@ -15,7 +15,10 @@ void port_raise_event(struct port *port)
 
 bool port_send_was_acknowledged(const struct port *port, const struct envelope *envelope)
 {
-	return envelope->size > PORT_EAGER_LIMIT && !port->link.peers[envelope->peer].channel->shm;
+	const struct channel *channel = port->link.peers[envelope->peer].channel;
+
+	/* A send that a hook has skipped may have left its peer without a channel. */
+	return !channel || (envelope->size > PORT_EAGER_LIMIT && !channel->shm);
 }
 
 bool port_has_lost_messages(const struct port *port, uint32_t peer)

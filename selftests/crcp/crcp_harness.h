@@ -3,10 +3,8 @@
 #define VICQP_SELFTESTS_CRCP_HARNESS_H
 
 #include <errno.h>
-#include <vicqp/coll.h>
-#include <vicqp/dss.h>
 
-#include "crcp/crcp.h"
+#include "job/job.h"
 #include "selftests/api/job_harness.h"
 
 #define LOSS_PERCENT 5
@@ -34,7 +32,8 @@ static inline void run_situation(CHECKS, int rank,
 
 	body(CHECKED, &world, rank);
 	leave_together(CHECKED, world);
-	ASSERT_STREQ("", rank_reports());
+	/* A job that is left for a restart has requests on its peers still pending. */
+	ASSERT_FALSE(rank_reported("quiesce") || rank_reported("protocol"));
 }
 
 static inline struct vicqp_dss *new_buffer(CHECKS)
@@ -58,6 +57,7 @@ static inline struct vicqp_dss *checkpoint(CHECKS, struct vicqp_comm *world)
 /* Ends the job with whatever it holds, and starts another. */
 static inline void rejoin(CHECKS, struct vicqp_comm **world)
 {
+	ASSERT_EQ(0, crcp_announce(*world, VICQP_FT_TERM));
 	leave_together(CHECKED, *world);
 	*world = join(CHECKED);
 }

@@ -10,6 +10,7 @@
 
 #include <vicqp/checkpoint.h>
 #include <vicqp/coll.h>
+#include <vicqp/crcp.h>
 #include <vicqp/dss.h>
 #include <vicqp/fcoll.h>
 #include <vicqp/io.h>
