@@ -214,8 +214,8 @@ void send_release_throttled(struct channel *channel)
 }
 
 /* Finds the session of @envelope's peer, or says why nothing can be sent there. */
-static int find_session(struct port *port, const struct envelope *envelope, bool is_eager,
-			struct session **found)
+static ALWAYS_INLINE int find_session(struct port *port, const struct envelope *envelope,
+				      bool is_eager, struct session **found)
 {
 	struct session *session = port_session(port, envelope->peer);
 
