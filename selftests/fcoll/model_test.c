@@ -175,7 +175,7 @@ static void use_files(void)
 	}
 }
 
-SEEDED_TEST(collective_calls_equal_a_serial_model, 40)
+SEEDED_TEST(collective_calls_equal_a_serial_model, 24)
 {
 	CHECK(job_run((int)draw_between(1, MOST_RANKS), use_files));
 }

@@ -15,8 +15,9 @@
 /* From these sizes on, a system call for each piece costs less than sending it to another rank. */
 #define LARGE_PIECE (UINT64_C(256) << 10)
 #define LARGE_TO_READ_LOCALLY (UINT64_C(4) << 10)
-/* Below this, handling a piece once more costs more than its bytes do. */
-#define TINY_PIECE 1024
+/* Below these, handling a piece once more costs more than its bytes do. */
+#define TINY_TO_WRITE 256
+#define TINY_TO_READ 1024
 /* So many pieces, from all ranks together, are moved before an exchange would have begun. */
 #define FEW_PIECES 16
 /* Reading so many times the wanted bytes from the page cache still beats an exchange. */
@@ -124,7 +125,8 @@ int choice_make(const struct fcoll *fcoll, const struct vicqp_fcoll_file *file,
 
 static bool is_tiny(const struct footprint *footprint)
 {
-	return footprint->access->size / footprint->pieces < TINY_PIECE;
+	return footprint->access->size / footprint->pieces <
+	       (footprint->access->write ? TINY_TO_WRITE : TINY_TO_READ);
 }
 
 const char *reason_to_go_alone(const struct fcoll *fcoll, const struct footprint *footprint)
