@@ -283,10 +283,11 @@ TEST_F_TIMEOUT(caller, threads_make_random_calls_on_the_same_files, LONG_TIMEOUT
 		ASSERT_EQ(0, pthread_join(threads[i], NULL));
 
 	for (unsigned int i = 0; i < COMMANDS; i++) {
-		EXPECT_LT(0, target.successes[i]) TH_LOG("command %#x", FIRST_COMMAND + i);
+		EXPECT_LT(0, atomic_load(&target.successes[i]))
+		TH_LOG("command %#x", FIRST_COMMAND + i);
 	}
-	EXPECT_LT(0, target.refusals);
-	EXPECT_LT(0, target.held_batches);
+	EXPECT_LT(0, atomic_load(&target.refusals));
+	EXPECT_LT(0, atomic_load(&target.held_batches));
 }
 
 /* Changes single bytes, so that a descriptor often turns bad between its check and its use. */
