@@ -16,6 +16,8 @@ struct channel *channel_create(struct link *link, uint32_t peer)
 	channel->peer = peer;
 	channel->connection_out = identity_connection(&link->address.identity, them);
 	channel->connection_in = identity_connection(them, &link->address.identity);
+	/* A follower may get its rails without having heard any window. */
+	channel_set_peer_window(channel, 0);
 	for (unsigned int kind = 0; kind < STREAM_KINDS; kind++) {
 		list_init(&channel->out[kind].transfers);
 		list_init(&channel->in[kind].transfers);

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* Finding the paths between two hosts. Which of them leads, and which writes first, is by seed. */
+#include "link/address.h"
 #include "link/rail.h"
 #include "selftests/unit/seeded_harness.h"
 #include "sim.h"
@@ -372,6 +373,37 @@ SEEDED_TEST(hellos_alone_do_not_keep_a_channel_waiting, 20)
 	SIM_AWAIT(receives[0]->done && receives[1]->done, 15 * SECOND);
 	CHECK(receives[0]->error == -EHOSTUNREACH && receives[1]->error == -EHOSTUNREACH);
 	sim_finish();
+}
+
+static bool drop_greetings_to_follower(struct packet *packet)
+{
+	const uint8_t kind = packet->bytes[0] & PACKET_KIND_MASK;
+
+	return (kind != PACKET_HELLO && kind != PACKET_WELCOME) || packet->sender == nodes[1]->host;
+}
+
+/* Only a greeting or an acknowledgement says how much a port can take. */
+SEEDED_TEST(a_follower_that_has_heard_no_window_can_send, 20)
+{
+	const struct channel *follower;
+
+	start_hosts();
+	add_subnet(0);
+	start_nodes();
+	if (identity_before((const void *)nodes[1]->address, (const void *)nodes[0]->address)) {
+		struct node *leader = nodes[1];
+
+		nodes[1] = nodes[0];
+		nodes[0] = leader;
+	}
+	sim.filter = drop_greetings_to_follower;
+	follower = &port_session(nodes[1]->port, node_peer(nodes[1], nodes[0]))->channel;
+	SIM_AWAIT(follower->best, SECOND);
+	/* With no window, this leaves less than a record of what small writes may overrun it by. */
+	message_send(nodes[1], nodes[0], 1,
+		     4 * KIB - FLIGHT_OVERHEAD - RECORD_SIZE - draw_below(RECORD_SIZE));
+	message_pass(nodes[1], nodes[0], 100);
+	finish_quietly();
 }
 
 TEST_HARNESS_MAIN
