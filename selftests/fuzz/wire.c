@@ -258,6 +258,7 @@ static void record_time(void)
 	recorded_until = sim.now;
 	if (!count)
 		return;
+	count = min_u64(count, (uint64_t)UINT8_MAX << 15);
 	while (count >> shift > UINT8_MAX)
 		shift++;
 	put(recording, STEP_PASS_TIME, 1);
@@ -266,9 +267,12 @@ static void record_time(void)
 }
 
 static uint8_t recorded_fitting;
+static uint32_t largest_to_pass;
 
 static bool record_packet(struct packet *packet)
 {
+	if (packet->size > largest_to_pass)
+		return false;
 	if (packet->is_refusal || !packet->target || packet->target->host != scene.own->host ||
 	    packet->port != scene.own->udp_port ||
 	    (packet->sender == scene.own->host && packet->source_port == packet->port))
@@ -320,6 +324,15 @@ static void record_calls(void)
 	record_time();
 }
 
+/* The leader searches for the size that passes, or gives up if only hellos do. */
+static void record_narrow_path(void)
+{
+	largest_to_pass = draw_chance(0.5) ? 220 : 1000;
+	record_call(CALL_SEND, 0, draw_chance(0.5));
+	sim_run(largest_to_pass < SMALLEST_MTU ? 6 * SECOND : SECOND);
+	record_time();
+}
+
 static void record_scene(struct sample *sample)
 {
 	uint8_t flags = (uint8_t)(draw() & (draw_chance(0.5) ? ~SCENE_ONE_HOST : ~0));
@@ -334,7 +347,11 @@ static void record_scene(struct sample *sample)
 	recording = sample;
 	recorded_until = sim.now;
 	sim.filter = record_packet;
-	record_calls();
+	largest_to_pass = LARGEST_PACKET;
+	if (!(flags & (SCENE_CONNECTED | SCENE_ONE_HOST)) && draw_chance(0.4))
+		record_narrow_path();
+	else
+		record_calls();
 	sim_finish();
 
 	put(sample, STEP_RECORD, 1);

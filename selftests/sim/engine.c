@@ -326,6 +326,16 @@ static struct arrival take_arrival(struct sim_engine *self)
 	return arrival;
 }
 
+/* The socket engine may receive into a place that the link has guessed, and guessed wrongly. */
+static void spoil_guessed_place(struct engine *engine, const struct arrival *arrival)
+{
+	const uint32_t packets = DIV_ROUND_UP(arrival->size, arrival->packet_size);
+	void *place = engine->guess_place(engine->caller, arrival);
+
+	if (place)
+		memset(place, 0xee, arrival->size - packets * PACKET_HEADER_SIZE);
+}
+
 static unsigned int sim_receive(struct engine *engine, struct arrival *arrivals)
 {
 	struct sim_engine *self = to_sim(engine);
@@ -334,6 +344,8 @@ static unsigned int sim_receive(struct engine *engine, struct arrival *arrivals)
 	CHECK(!self->batch_count);
 	for (uint32_t i = 0; i < most && !list_empty(&self->inbox); i++)
 		arrivals[i] = take_arrival(self);
+	if (self->batch_count && arrivals->is_held && engine->wants_places)
+		spoil_guessed_place(engine, arrivals);
 	engine->has_more = !list_empty(&self->inbox);
 	return self->batch_count;
 }
