@@ -132,7 +132,7 @@ static void put_log(struct sample *sample, const struct log_header *header)
 
 	for (uint64_t i = 0; i < count; i++) {
 		const uint64_t size =
-			!i && draw_chance(0.02) ? MOST_PADDING - 1000 : 1 + draw_magnitude(7);
+			!i && draw_chance(0.08) ? MOST_PADDING - 1000 : 1 + draw_magnitude(7);
 
 		stamp += draw_between(1, 3);
 		entries[i] = log_entry_swap((struct log_entry){ stamp, offset, size, 0 });
