@@ -21,7 +21,7 @@ $(foreach page,admin mpi mpiio settings,$(eval $(call man_page,vicqp-$(page).7,$
 $(call api_page,vicqp,api,job msg)
 $(call api_page,vicqp-coll,collectives,coll)
 $(call api_page,vicqp-fcoll,fcoll,layout fcoll)
-$(foreach part,dss io rma,$(call api_page,vicqp-$(part),$(part),$(part)))
+$(foreach part,checkpoint crcp dss io rma,$(call api_page,vicqp-$(part),$(part),$(part)))
 
 .PHONY: install install-manual install-dkms install-kselftests deb
 

@@ -13,7 +13,7 @@ pages=("$tree"/*.md "$tree"/docs/*.md)
 
 commands_of() {
 	awk '/^```/ { kind = kind ? "" : $0; next }
-		sub(/^\$ /, "") && kind || kind == "```sh"' "$1" | grep -E '^([A-Z_]+=[^ ]* )*(cc|mpirun|vicqp) '
+		sub(/^\$ /, "") && kind || kind == "```sh"' "$1" | grep -E '^([A-Z_]+=[^ ]* )*(cc|jq|mpirun|vicqp) '
 }
 
 program_of() {
@@ -22,13 +22,22 @@ program_of() {
 
 # The docs' names for a user's own program and files.
 make_stand_ins() {
+	cc -o pack -xc - -I prefix/include -L prefix/lib -Wl,-rpath,"$scratch/prefix/lib" -lvicqp <<-EOF && ./pack >state.dss || return
+		#include <stdio.h>
+		#include <vicqp/dss.h>
+		int main(void) {
+			struct vicqp_dss *dss; void *bytes; size_t size;
+			return vicqp_dss_create(VICQP_DSS_DESCRIBED, &dss) || vicqp_dss_pack_int32(dss, 42) ||
+				vicqp_dss_unload(dss, &bytes, &size) || !fwrite(bytes, size, 1, stdout);
+		}
+	EOF
 	mpicc -o solver -xc - <<-EOF && ln -s solver program && : >input.dat
 		#include <mpi.h>
 		int main(void) { return MPI_Init(0, 0) || MPI_Barrier(MPI_COMM_WORLD) || MPI_Finalize(); }
 	EOF
 }
 
-# Other hosts' shells have neither this PATH nor the tests' own variable.
+# Other hosts' shells lack this PATH, and the doctor would query the tests' own variable.
 runs() {
 	local command=${1//mpirun /mpirun -x PATH }
 

@@ -9,7 +9,7 @@ prefix=$scratch/prefix
 export PKG_CONFIG_PATH=$prefix/lib/pkgconfig
 
 installs() {
-	capture env MAKEFLAGS= make -C "$tree" --assume-old=all install BUILD="$VICQP_BUILD" \
+	capture env MAKEFLAGS= make -C "$tree" --assume-old=all --assume-old=mpiio install BUILD="$VICQP_BUILD" \
 		PREFIX="$prefix" DESTDIR="$scratch/stage" && [[ ! -e $prefix ]] && mv "stage$prefix" "$prefix"
 }
 
