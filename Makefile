@@ -7,6 +7,7 @@
 #   make run        the heat example on four ranks
 #   make check      the tests; TESTS=REGEX selects some
 #   make check-long the same, and the slow ones
+#   make fuzz       the coverage-guided fuzzers; docs/fuzzing.md has their settings
 #   make lint       formatting and static checks
 #   make bench      every benchmark beside its peers; bench/run lists the settings
 #   make modules    vicqp.ko for the kernels that the tests boot; SERIES=6.1 for one

@@ -6,6 +6,8 @@
 
 /* Past this, bytes that would make another hole are refused, and so sent again. */
 #define MAX_HOLES 4096
+/* Likewise past this, which only copies that overlap can reach. */
+#define MOST_KEPT (UINT64_C(2) * WIRE_ORDERED_SPAN)
 #define SMALLEST_WINDOW (16U << 10)
 
 /* Ordered bytes that came before their turn. */
@@ -93,12 +95,17 @@ static bool keep_early(struct channel *channel, uint64_t offset, struct piece *p
 		channel->link->counters.dropped_malformed++;
 		return false;
 	}
+	if (stream->kept + piece->size > MOST_KEPT) {
+		channel->link->counters.dropped_no_room++;
+		return false;
+	}
 	early = malloc(sizeof(*early) + piece->size);
 	if (!early || !note_received(channel, &stream->received, offset, end)) {
 		free(early);
 		return false;
 	}
 	early->transfer = (struct transfer){ .start = offset, .end = end, .bytes = early->bytes };
+	stream->kept += piece->size;
 	piece_take(channel->link, piece, early->bytes, piece->size);
 	link_flush_copies(channel->link);
 	while (after != &stream->transfers &&
@@ -116,6 +123,7 @@ static void deliver_early(struct channel *channel, uint64_t delivered)
 	while (!list_empty(kept) && list_first(kept, struct transfer, node)->start <= delivered) {
 		struct early *early = list_take(kept, struct early, transfer.node);
 
+		channel->in[STREAM_ORDERED].kept -= early->transfer.end - early->transfer.start;
 		if (early->transfer.end > delivered && !channel->error) {
 			uint32_t size = (uint32_t)(early->transfer.end - delivered);
 			struct piece piece = { early->bytes + (delivered - early->transfer.start),

@@ -45,7 +45,10 @@ struct instream {
 	struct coverage received;
 	/* Ordered: copies of what came early. Bulk: the transfers that are expected. */
 	struct list transfers;
-	uint64_t end; /* bulk only */
+	union {
+		uint64_t end; /* bulk */
+		uint64_t kept; /* ordered: the bytes of the copies, which may overlap */
+	};
 };
 
 struct rail;

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* Packets that a faulty peer, or a network that defeats the checksum, might deliver. */
+#include "link/internal.h"
 #include "selftests/unit/seeded_harness.h"
 #include "sim.h"
 
@@ -169,6 +170,28 @@ SEEDED_TEST(a_runt_at_the_end_of_a_batch_is_counted, 1)
 	CHECK_THAT(victim->port->link.counters.received_batches, ==, 1);
 	CHECK_THAT(victim->port->link.counters.dropped_stray, ==, 2);
 	CHECK_THAT(victim->port->link.counters.dropped_malformed, ==, 1);
+	sim_finish();
+}
+
+SEEDED_TEST(early_packets_that_overlap_take_bounded_memory, 1)
+{
+	static const uint8_t bytes[60000];
+	struct channel *channel;
+	struct node *from, *to;
+	size_t heap;
+
+	sim_start();
+	from = node_add(host_add_plain());
+	to = node_add(host_add_plain());
+	message_pass(from, to, 8);
+	channel = node_channel(to, from);
+	heap = heap_in_use();
+	for (uint64_t ahead = 1; ahead <= 1000; ahead++)
+		instream_take_ordered(channel, channel->in[STREAM_ORDERED].received.front + ahead,
+				      &(struct piece){ .bytes = bytes,
+						       .visible = sizeof(bytes),
+						       .size = sizeof(bytes) });
+	CHECK_THAT(heap_in_use() - heap, <=, 3 * (size_t)WIRE_ORDERED_SPAN);
 	sim_finish();
 }
 
