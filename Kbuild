@@ -15,6 +15,8 @@ ifeq ($(VICQP_SELFTESTS),y)
 obj-m += selftests/kmod/vicqp_fake_vic.o
 selftests/kmod/vicqp_fake_vic-y := selftests/kmod/module/fake_vic.o
 # Only a kernel that can notice its faults gets this one.
-obj-$(CONFIG_KASAN) += selftests/kmod/vicqp_planted.o
+ifdef CONFIG_KASAN
+obj-m += selftests/kmod/vicqp_planted.o
 selftests/kmod/vicqp_planted-y := selftests/kmod/module/planted.o
+endif
 endif
