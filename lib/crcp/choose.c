@@ -9,8 +9,7 @@
 #define MOST_CANDIDATES (2 + MOST_REGISTERED)
 
 /* In the provider this is the library's, if the program has that loaded. */
-EXPORT const struct vicqp_crcp_component *vicqp_crcp_registered(unsigned int index)
-	__attribute__((weak));
+#pragma weak vicqp_crcp_registered
 
 /* The library quiesces by bookmarks unless a hook steps in, so this one needs to see no call. */
 const struct vicqp_crcp_component bookmark_component = { .name = "bookmark" };

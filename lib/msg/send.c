@@ -253,7 +253,9 @@ static COLD int inject_by_detour(struct port *port, const struct envelope *envel
 						inject(port, envelope, buffer, write_between_hooks);
 }
 
-int port_inject(struct port *port, const struct envelope *envelope, const void *buffer)
+/* Being compiled twice must not cost it its place in its callers. */
+ALWAYS_INLINE int port_inject(struct port *port, const struct envelope *envelope,
+			      const void *buffer)
 {
 	if (unlikely(port->has_detours))
 		return inject_by_detour(port, envelope, buffer);

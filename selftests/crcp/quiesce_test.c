@@ -122,8 +122,8 @@ struct helper {
 	struct vicqp_comm *world;
 	struct vicqp_request *requests[2];
 	size_t index;
-	atomic_int result;
-	atomic_int count;
+	int result;
+	int count;
 	atomic_bool must_stop;
 };
 
