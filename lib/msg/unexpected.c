@@ -147,10 +147,16 @@ void unexpected_destroy(struct unexpected *unexpected)
 	free(unexpected->slabs);
 }
 
+/* Somewhat fewer than there are messages, which leaves room in MESSAGE_FOOTPRINT for the slabs. */
+static uint32_t buckets_wanted(const struct unexpected *unexpected)
+{
+	return 1U << (31 - __builtin_clz(unexpected->count - unexpected->count / 16));
+}
+
 /* Empties index @i, and sizes it for the queue. */
 static int reset_index(struct unexpected *unexpected, unsigned int i, struct match_shape shape)
 {
-	uint32_t count = 1U << (31 - __builtin_clz(unexpected->count));
+	uint32_t count = buckets_wanted(unexpected);
 	uint32_t *buckets = calloc(count, sizeof(*buckets)), number = unexpected->oldest;
 
 	if (!buckets)
@@ -177,7 +183,7 @@ static int complete_index(struct unexpected *unexpected, struct match_shape shap
 		if (exists || indexes[i].last_use < indexes[chosen].last_use)
 			chosen = i;
 	}
-	if ((!exists || unexpected->count / 2 > indexes[chosen].bucket_count) &&
+	if ((!exists || buckets_wanted(unexpected) > indexes[chosen].bucket_count) &&
 	    reset_index(unexpected, chosen, shape))
 		return -ENOMEM;
 	indexes[chosen].last_use = ++unexpected->uses;
