@@ -361,6 +361,7 @@ int endpoint_open(struct fid_domain *domain, struct fi_info *info, struct fid_ep
 	endpoint->has_chores = endpoint->role == ROLE_MEMORY;
 	endpoint->least_multi_room = DEFAULT_LEAST_MULTI_ROOM;
 	list_init(&endpoint->settling);
+	list_init(&endpoint->unacknowledged);
 	list_init(&endpoint->claims);
 	list_init(&endpoint->held);
 	list_init(&endpoint->exposures);

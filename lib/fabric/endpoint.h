@@ -43,6 +43,8 @@ struct endpoint {
 	bool has_chores;
 	/* Done operations that need more work before they reach a queue; see settle.h. */
 	struct list settling;
+	struct list unacknowledged; /* sends that want a receipt, the oldest first */
+	uint32_t settlements; /* their clock */
 	struct counter *counters[COUNT_KINDS];
 
 	struct list claims;

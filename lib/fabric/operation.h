@@ -16,6 +16,9 @@ struct operation {
 	uint64_t flags;
 	struct operation *next_spare;
 	struct operation *next_made;
+	/* Of a send that awaits its acknowledgement. */
+	uint64_t mark;
+	uint32_t waits_since;
 
 	/* The rest is zero, except in an operation that will be settled. */
 	struct staging *stagings;

@@ -33,8 +33,6 @@ static int post_send(struct endpoint *endpoint, const struct fi_msg_tagged *send
 		settle_later(endpoint, operation);
 	}
 	port_send(endpoint->port, &operation->request);
-	if (operation->wants_receipt)
-		settle_all(endpoint);
 	return 0;
 }
 

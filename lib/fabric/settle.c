@@ -6,6 +6,8 @@
 
 #define RECEIVING (FI_RECV | FI_MULTI_RECV)
 #define SENDING (FI_SEND | FI_READ | FI_WRITE)
+/* A reply carries the acknowledgement for free, so a send waits this many polls before it asks. */
+#define PATIENCE 64
 
 struct operation *settle_start_part(struct endpoint *endpoint, struct operation *whole,
 				    uint64_t flags)
@@ -75,12 +77,8 @@ static void complete(struct endpoint *endpoint, struct operation *operation)
 static void ask_for_receipt(struct endpoint *endpoint, struct operation *send)
 {
 	const struct envelope *envelope = &send->request.envelope;
-	struct operation *receipt;
+	struct operation *receipt = settle_start_part(endpoint, send, 0);
 
-	send->wants_receipt = false;
-	if (send->request.error || port_send_was_acknowledged(endpoint->port, envelope))
-		return;
-	receipt = settle_start_part(endpoint, send, 0);
 	if (!receipt) {
 		send->request.error = -FI_ENOMEM;
 		return;
@@ -89,6 +87,22 @@ static void ask_for_receipt(struct endpoint *endpoint, struct operation *send)
 	receipt->request.buffer = NULL;
 	receipt->request.remote = (struct remote){ .kind = REMOTE_GET, .key = RECEIPT_KEY };
 	port_remote(endpoint->port, &receipt->request);
+}
+
+/* Returns whether the send now waits for an acknowledgement, and will be settled again. */
+static bool await_delivery(struct endpoint *endpoint, struct operation *send)
+{
+	send->wants_receipt = false;
+	if (send->request.error)
+		return false;
+	send->mark = port_send_mark(endpoint->port, &send->request.envelope);
+	if (send->mark == NO_MARK) {
+		ask_for_receipt(endpoint, send);
+		return false;
+	}
+	send->waits_since = endpoint->settlements;
+	list_append(&endpoint->unacknowledged, &send->request.node);
+	return true;
 }
 
 /* A peer that has had its last message may well close before it is asked for the receipt. */
@@ -105,8 +119,8 @@ static int error_for_whole(const struct endpoint *endpoint, const struct operati
 /* An operation comes here once for itself and once for each part. The last time counts. */
 void settle(struct endpoint *endpoint, struct operation *operation)
 {
-	if (operation->wants_receipt)
-		ask_for_receipt(endpoint, operation);
+	if (operation->wants_receipt && await_delivery(endpoint, operation))
+		return;
 	while (operation && !operation->parts) {
 		struct operation *whole = operation->whole;
 
@@ -126,10 +140,28 @@ void settle(struct endpoint *endpoint, struct operation *operation)
 		operation->parts--;
 }
 
+static void settle_unacknowledged(struct endpoint *endpoint)
+{
+	endpoint->settlements++;
+	list_for_each(node, &endpoint->unacknowledged) {
+		struct operation *send = container_of(node, struct operation, request.node);
+
+		if (!port_has_acknowledged(endpoint->port, send->request.envelope.peer,
+					   send->mark)) {
+			if (endpoint->settlements - send->waits_since < PATIENCE)
+				break;
+			ask_for_receipt(endpoint, send);
+		}
+		list_remove(node);
+		settle(endpoint, send);
+	}
+}
+
 void settle_all(struct endpoint *endpoint)
 {
 	while (!list_empty(&endpoint->settling))
 		settle(endpoint, list_take(&endpoint->settling, struct operation, request.node));
+	settle_unacknowledged(endpoint);
 }
 
 void settle_announce(struct endpoint *endpoint)

@@ -13,12 +13,21 @@ void port_raise_event(struct port *port)
 	port->events++;
 }
 
-bool port_send_was_acknowledged(const struct port *port, const struct envelope *envelope)
+uint64_t port_send_mark(const struct port *port, const struct envelope *envelope)
 {
 	const struct channel *channel = port->link.peers[envelope->peer].channel;
 
-	/* A send that a hook has skipped may have left its peer without a channel. */
-	return !channel || (envelope->size > PORT_EAGER_LIMIT && !channel->shm);
+	if (channel->shm)
+		return NO_MARK;
+	/* A large send succeeds only when it has been acknowledged. */
+	return envelope->size > PORT_EAGER_LIMIT ? 0 : channel->out[STREAM_ORDERED].end;
+}
+
+bool port_has_acknowledged(const struct port *port, uint32_t peer, uint64_t mark)
+{
+	const struct channel *channel = port->link.peers[peer].channel;
+
+	return !channel->shm && channel->out[STREAM_ORDERED].acked.front >= mark;
 }
 
 bool port_has_lost_messages(const struct port *port, uint32_t peer)

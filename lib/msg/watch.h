@@ -9,8 +9,13 @@
 uint32_t port_events(const struct port *port);
 void port_raise_event(struct port *port);
 
-/* Whether a send that has succeeded was held until the peer had all its bytes. */
-bool port_send_was_acknowledged(const struct port *port, const struct envelope *envelope);
+/*
+ * For a send that has just succeeded: the peer has it once it has acknowledged this mark. In shared
+ * memory, where acknowledgements say nothing of the reader, it is NO_MARK, which never is.
+ */
+#define NO_MARK UINT64_MAX
+uint64_t port_send_mark(const struct port *port, const struct envelope *envelope);
+bool port_has_acknowledged(const struct port *port, uint32_t peer, uint64_t mark);
 /* Whether @peer has failed, or left, without acknowledging all our eager messages. */
 bool port_has_lost_messages(const struct port *port, uint32_t peer);
 

@@ -174,7 +174,17 @@ TEST_F(pair, a_list_of_buffers_is_gathered_and_scattered)
 /* The receiver is not polled, so its background thread alone can have placed the bytes. */
 TEST_F(pair, delivery_complete_means_that_the_bytes_are_in_place)
 {
-	for (size_t size = 1; size <= LARGE; size *= 32) {
+	for (int round = 0; round < 10; round++) {
+		const size_t size = (size_t)1 << round % 5 * 5;
+
+		if (round == 5) {
+			setenv("VICQP_SHM", "no", 1);
+			node_close(&self->receiver);
+			node_open(&self->receiver);
+			self->to = node_insert(&self->sender, self->receiver.ep);
+			self->from = node_insert(&self->receiver, self->sender.ep);
+		}
+		memset(in, 0, size);
 		ASSERT_EQ(0, receive_with_flags(self, self->from, LARGE, in, 0));
 		ASSERT_EQ(0,
 			  send_with_flags(self, size, out, FI_DELIVERY_COMPLETE | FI_COMPLETION));
