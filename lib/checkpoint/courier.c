@@ -58,19 +58,19 @@ static int carry_out(struct courier *courier, struct client *client)
 {
 	const struct order *order = &client->order;
 	const int rank = (int)client->shelf.rank;
+	uint8_t *bytes = courier->chunk + order->offset % DIRECT_ALIGNMENT;
 	int error = order->size > CHUNK_SIZE ? -EPROTO : 0;
 	int64_t result;
 
 	if (!error && brings_bytes(order))
-		error = vicqp_recv(courier->comm, courier->chunk, order->size, rank, TAG_BYTES,
-				   NULL);
+		error = vicqp_recv(courier->comm, bytes, order->size, rank, TAG_BYTES, NULL);
 	if (error)
 		return error;
-	result = client->shelf.obey(&client->shelf, order, courier->chunk);
+	result = client->shelf.obey(&client->shelf, order, bytes);
 	if (has_result(order))
 		error = vicqp_send(courier->comm, &result, sizeof(result), rank, TAG_ANSWER);
 	if (!error && order->kind == ORDER_READ && result > 0)
-		error = vicqp_send(courier->comm, courier->chunk, result, rank, TAG_ANSWER);
+		error = vicqp_send(courier->comm, bytes, result, rank, TAG_ANSWER);
 	return error;
 }
 
@@ -108,7 +108,7 @@ int courier_init(struct courier *courier, struct vicqp_comm *comm, int folder, c
 		return 0;
 	courier->clients = calloc(count, sizeof(*courier->clients));
 	courier->receives = calloc(count, sizeof(void *));
-	courier->chunk = malloc(CHUNK_SIZE);
+	courier->chunk = aligned_alloc(DIRECT_ALIGNMENT, CHUNK_SIZE + DIRECT_ALIGNMENT);
 	if (!courier->clients || !courier->receives || !courier->chunk)
 		return -ENOMEM;
 	for (uint32_t i = 0; i < count && !error; i++) {

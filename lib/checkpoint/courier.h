@@ -19,7 +19,7 @@ struct courier {
 	struct client *clients;
 	struct vicqp_request **receives; /* of each client's next order */
 	uint32_t client_count;
-	void *chunk;
+	uint8_t *chunk;
 	pthread_t thread;
 	bool has_thread;
 };

@@ -43,10 +43,8 @@ static void flush(struct pen *pen)
 
 static void append(struct pen *pen, const uint8_t *bytes, size_t size)
 {
-	/* What cannot bypass the page cache goes there while it is still in the processor's. */
-	const size_t longest = (uintptr_t)pen->run % DIRECT_ALIGNMENT ? CHUNK_SIZE : LONGEST_RUN;
-
-	if (pen->run_size && (pen->run + pen->run_size != bytes || pen->run_size + size > longest))
+	if (pen->run_size &&
+	    (pen->run + pen->run_size != bytes || pen->run_size + size > LONGEST_RUN))
 		flush(pen);
 	if (!pen->run_size)
 		pen->run = bytes;
@@ -54,11 +52,14 @@ static void append(struct pen *pen, const uint8_t *bytes, size_t size)
 	pen->end += size;
 }
 
-static void append_block(struct pen *pen, struct block *block, const uint8_t *bytes)
+static void append_block(struct pen *pen, const struct index_item *item, struct block *block,
+			 const uint8_t *bytes)
 {
-	if (block->size == BLOCK_BYTES && pen->end % DIRECT_ALIGNMENT) {
+	const uint64_t gap = ((uintptr_t)bytes - pen->end) % DIRECT_ALIGNMENT;
+
+	if (gap && item->size >= SHORTEST_DIRECT_WRITE) {
 		flush(pen);
-		pen->end += -pen->end % DIRECT_ALIGNMENT;
+		pen->end += gap;
 	}
 	block->source = 0;
 	block->offset = pen->end;
@@ -108,7 +109,7 @@ static void append_changes(struct pen *pen, const struct index_item *item, const
 
 		digest_bytes(bytes, block->size, block->digest);
 		if (i >= old_count || !borrow(pen, block, &base->blocks[old->first_block + i]))
-			append_block(pen, block, bytes);
+			append_block(pen, item, block, bytes);
 	}
 }
 
@@ -171,7 +172,7 @@ static void append_takeovers(struct pen *pen, const struct index_item *item, con
 			continue;
 		loan->to_take_over -= block->size;
 		loan->used -= block->size;
-		append_block(pen, block, bytes);
+		append_block(pen, item, block, bytes);
 	}
 }
 

@@ -178,7 +178,7 @@ static int read_newest(struct vicqp_checkpoint *checkpoint, struct attempt *atte
 		&fault, error,
 		"%s has had checkpoints, but none is whole; run on the hosts that have the rest, or remove the folder to start afresh",
 		store->site.path);
-	return fault_share(&fault, store->comm);
+	return fault_share(&fault, store->comm) ?: error;
 }
 
 /*

@@ -9,19 +9,13 @@
 
 #define HUGE_PAGE (UINT64_C(2) << 20)
 
-/* Where in the copy @item goes, if the items before it take @size bytes. */
-static uint64_t place_of(const struct item *item, uint64_t size)
-{
-	return item->size < BLOCK_BYTES ? size : size + -size % DIRECT_ALIGNMENT;
-}
-
 static int make_room(struct writer *writer, const struct items *items)
 {
 	uint64_t size = 0;
 	void *copy;
 
 	for (uint32_t i = 0; i < items->count; i++) {
-		size = place_of(&items->list[i], size) + items->list[i].size;
+		size += items->list[i].size;
 		if (size > PTRDIFF_MAX / 2)
 			return -ENOMEM;
 	}
@@ -50,7 +44,6 @@ static void copy_regions(struct writer *writer, const struct items *items)
 
 		if (!item->size)
 			continue;
-		at = place_of(item, at);
 		writer->contents.bytes[i] = memcpy(writer->copy + at, item->base, item->size);
 		at += item->size;
 	}

@@ -11,8 +11,6 @@
 
 /* The disk is set to work after this many bytes, so that the last sync finds little to do. */
 #define FLUSH_SIZE (4 << 20)
-/* A shorter write would leave the disk idle for too much of the time. */
-#define SHORTEST_DIRECT_WRITE (4 << 20)
 
 static int64_t measure_piece(const struct shelf *shelf, struct version version)
 {
@@ -53,37 +51,43 @@ static int create_piece(struct shelf *shelf, struct version version)
 	return shelf->file < 0 ? -errno : 0;
 }
 
-/*
- * Past the page cache, a long write needs no memory and little of the program's processor.
- * Returns how much was written so. The ordinary write of the rest meets any real error again.
- */
-static uint64_t write_directly(const struct shelf *shelf, const struct order *order, void *bytes)
+/* Writes on from the @done bytes of @order that are written, up to @end. */
+static int write_part(const struct shelf *shelf, const struct order *order, uint8_t *bytes,
+		      uint64_t end, uint64_t *done)
 {
-	uint64_t count = 0;
+	return access_bytes(shelf->file, true, bytes + *done, end - *done, order->offset + *done,
+			    done);
+}
 
-	if (order->size < SHORTEST_DIRECT_WRITE ||
-	    ((uintptr_t)bytes | order->offset) % DIRECT_ALIGNMENT ||
-	    fcntl(shelf->file, F_SETFL, O_DIRECT))
-		return 0;
-	access_bytes(shelf->file, true, bytes, order->size - order->size % DIRECT_ALIGNMENT,
-		     order->offset, &count);
+/*
+ * Past the page cache, a long write needs no memory and little of the program's processor. What
+ * this leaves unwritten, for any reason, goes the ordinary way, which meets a real error again.
+ */
+static void write_directly(const struct shelf *shelf, const struct order *order, uint8_t *bytes,
+			   uint64_t *done)
+{
+	const uint64_t head = -order->offset % DIRECT_ALIGNMENT;
+	const uint64_t tail = (order->offset + order->size) % DIRECT_ALIGNMENT;
+
+	if (order->size < SHORTEST_DIRECT_WRITE || (uintptr_t)(bytes + head) % DIRECT_ALIGNMENT ||
+	    write_part(shelf, order, bytes, head, done) || fcntl(shelf->file, F_SETFL, O_DIRECT))
+		return;
+	write_part(shelf, order, bytes, order->size - tail, done);
 	fcntl(shelf->file, F_SETFL, 0);
-	return count;
 }
 
 static int write_piece(struct shelf *shelf, const struct order *order, void *bytes)
 {
-	int error = order->offset ? 0 : create_piece(shelf, order->version);
-	uint64_t done, end = order->offset + order->size;
+	int error = shelf->file < 0 ? create_piece(shelf, order->version) : 0;
+	uint64_t done = 0, end = order->offset + order->size;
 
 	if (error)
 		return error;
-	done = write_directly(shelf, order, bytes);
-	error = access_bytes(shelf->file, true, (uint8_t *)bytes + done, order->size - done,
-			     order->offset + done, &done);
-	if (!error && end - shelf->flushed >= FLUSH_SIZE) {
-		/* A page that is written to again would have to wait for the disk. */
-		end -= end % CHUNK_SIZE;
+	write_directly(shelf, order, bytes, &done);
+	error = write_part(shelf, order, bytes, order->size, &done);
+	/* A page that is written to again would have to wait for the disk. */
+	end -= end % FLUSH_SIZE;
+	if (!error && end > shelf->flushed) {
 		sync_file_range(shelf->file, (off_t)shelf->flushed, (off_t)(end - shelf->flushed),
 				SYNC_FILE_RANGE_WRITE);
 		shelf->flushed = end;

@@ -6,14 +6,16 @@
 #include "checkpoint/folder.h"
 
 /* The most bytes that one order moves over the network. */
-#define CHUNK_SIZE (1 << 20)
-/* Writes are cheapest if their bytes have this alignment, in memory and in the piece. */
+#define CHUNK_SIZE (4 << 20)
+/* Writes are cheapest if a byte's address and its offset in the piece are equal modulo this. */
 #define DIRECT_ALIGNMENT 4096
+/* A shorter write goes through the page cache, or the disk would be idle too often. */
+#define SHORTEST_DIRECT_WRITE CHUNK_SIZE
 
 enum order_kind {
 	ORDER_SIZE, /* gives the size of a piece */
 	ORDER_READ, /* gives the number of bytes read, which is short only at the end */
-	ORDER_WRITE, /* creates the piece if the offset is 0 */
+	ORDER_WRITE, /* the first one creates the piece */
 	ORDER_SEAL, /* makes the piece durable, and closes it */
 	ORDER_RESULT, /* gives the first error of the two above, which give none themselves */
 	ORDER_SWEEP, /* removes the pieces that the versions in its bytes do not need */

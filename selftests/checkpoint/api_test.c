@@ -103,6 +103,43 @@ STATE_TEST(unchanged_blocks_are_written_once_in_each_chain, 2)
 	ASSERT_EQ(6, state_restart(CHECKED, state, "shared"));
 }
 
+/* The build tree is likelier than $TMPDIR to be on a file system with direct writes. */
+STATE_TEST(large_regions_come_back_from_any_alignment, 2)
+{
+	const size_t size = 9 * MIB + 123;
+	uint8_t *bytes = scratch(2 * size + 64), *regions[] = { bytes + 17, bytes + size + 40 };
+	struct vicqp_checkpoint_info info;
+	char folder[PATH_MAX + 32];
+
+	snprintf(folder, sizeof(folder), "%s.%s", built_program("../selftests/checkpoint/saved"),
+		 own_host(state));
+	if (access(built_program("."), W_OK))
+		snprintf(folder, sizeof(folder), "%s", own_host(state));
+	ASSERT_TRUE(shell("rm -rf '%s'", folder));
+	for (uint32_t run = 0; run < 3; run++) {
+		state_open(CHECKED, state, folder,
+			   OPTIONS(.flags = run ? 0 : VICQP_CHECKPOINT_BLOCKING));
+		ASSERT_EQ(0, vicqp_checkpoint_add_region(state->checkpoint, "a", regions[0], size));
+		ASSERT_EQ(0, vicqp_checkpoint_add_region(state->checkpoint, "b", regions[1], size));
+		ASSERT_EQ(0, vicqp_checkpoint_restore(state->checkpoint, &info));
+		ASSERT_EQ(run, info.step);
+		for (size_t at = 0; at < size; at += MIB) {
+			const size_t some = size - at < MIB ? size - at : MIB;
+
+			for (int i = 0; i < 2; i++) {
+				if (run)
+					ASSERT_PATTERN(regions[i] + at, some, at + i + run - 1);
+				memcpy(regions[i] + at, pattern(at + i + run), some);
+			}
+		}
+		if (run < 2)
+			ASSERT_EQ(0, vicqp_checkpoint_save(state->checkpoint, run + 1));
+		memset(bytes, 0, 2 * size + 64);
+	}
+	ASSERT_EQ(0, vicqp_checkpoint_close(&state->checkpoint));
+	ASSERT_TRUE(shell(COMMAND " verify '%s' >/dev/null && rm -r '%s'", VICQP, folder, folder));
+}
+
 /* Changes @changes blocks at random before each save, and gives the share that was written. */
 static double churn(CHECKS, struct state *state, size_t blocks, int changes, int saves)
 {
