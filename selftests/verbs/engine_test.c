@@ -2,7 +2,7 @@
 /* Two verbs engines of one process, on the adapter that soft-roce makes. */
 #include <poll.h>
 
-#include "engine/engine.h"
+#include "engine/verbs/verbs.h"
 #include "kselftest_harness.h"
 
 #define PIECE 1000
@@ -13,6 +13,7 @@ FIXTURE(pair)
 	struct engine *from;
 	struct engine *to;
 	struct burst burst;
+	char interface[sizeof(((struct vicqp_interface *)0)->name)];
 	uint8_t headers[PIECES][PACKET_HEADER_SIZE];
 	uint8_t payload[PIECES * PIECE];
 };
@@ -34,6 +35,7 @@ FIXTURE_SETUP(pair)
 				    .ifindex = list->ifindex,
 				    .port = self->to->port };
 	self->to->ops->describe_door(self->to, list, door);
+	memcpy(self->interface, list->name, sizeof(self->interface));
 	free(list);
 
 	for (size_t i = 0; i < sizeof(self->payload); i++)
@@ -98,6 +100,70 @@ TEST_F(pair, a_packet_past_the_mtu_is_a_fault)
 	ASSERT_EQ(1, self->from->ops->send(self->from, &self->burst, 1));
 	ASSERT_TRUE(self->from->ops->next_fault(self->from, &fault));
 	EXPECT_EQ(-EMSGSIZE, fault.error);
+}
+
+static unsigned int serve(struct engine *engine)
+{
+	struct arrival arrivals[ENGINE_MAX_ARRIVALS];
+	unsigned int count;
+
+	engine->will_sleep = true;
+	count = engine->ops->receive(engine, arrivals);
+	if (count)
+		engine->ops->finish(engine);
+	return count;
+}
+
+/* Resends one packet as the link would, but far less often than would fill the send queue. */
+static bool gets_through(FIXTURE_DATA(pair) * self)
+{
+	self->burst.count = 1;
+	self->burst.payload_size = PIECE;
+	for (unsigned int tries = 0; tries < 20; tries++) {
+		serve(self->from);
+		if (serve(self->to))
+			return true;
+		self->from->ops->send(self->from, &self->burst, 1);
+		wakes(self->to, 500);
+	}
+	return false;
+}
+
+TEST_F(pair, a_failed_send_holds_up_no_later_one)
+{
+	struct verbs_queue *queue = to_verbs(self->from)->endpoints[self->burst.endpoint].queue;
+
+	queue->region->lkey ^= 1;
+	ASSERT_EQ(1, self->from->ops->send(self->from, &self->burst, 1));
+	queue->region->lkey ^= 1;
+	EXPECT_TRUE(gets_through(self));
+}
+
+TEST_F(pair, a_receiver_in_the_error_state_starts_again)
+{
+	for (struct verbs_queue *queue = to_verbs(self->to)->queues; queue; queue = queue->next) {
+		ASSERT_EQ(0,
+			  ibv_modify_qp(queue->qp, &(struct ibv_qp_attr){ .qp_state = IBV_QPS_ERR },
+					IBV_QP_STATE));
+	}
+	EXPECT_TRUE(gets_through(self));
+}
+
+TEST_F(pair, a_port_that_is_down_wakes_a_sleeper_and_faults_sends_until_it_is_up)
+{
+	struct fault fault = { 0 };
+
+	setenv("INTERFACE", self->interface, 1);
+	serve(self->from);
+	ASSERT_EQ(0, system("ip link set $INTERFACE carrier off"));
+	EXPECT_TRUE(wakes(self->from, 10000));
+	serve(self->from);
+	EXPECT_FALSE(wakes(self->from, 0));
+	EXPECT_EQ(1, self->from->ops->send(self->from, &self->burst, 1));
+	EXPECT_TRUE(self->from->ops->next_fault(self->from, &fault));
+	EXPECT_EQ(-ENETDOWN, fault.error);
+	ASSERT_EQ(0, system("ip link set $INTERFACE carrier on"));
+	EXPECT_TRUE(gets_through(self));
 }
 
 TEST_HARNESS_MAIN

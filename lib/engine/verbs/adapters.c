@@ -28,7 +28,6 @@ uint32_t adapter_port_speed(const struct adapter_port *port)
 
 static int count_gid_slots(struct ibv_context *verbs, unsigned int port_count, size_t *slots)
 {
-	*slots = 0;
 	for (unsigned int number = 1; number <= port_count; number++) {
 		struct ibv_port_attr attributes;
 		int error = ibv_query_port(verbs, (uint8_t)number, &attributes);
@@ -46,7 +45,7 @@ static int visit_ports(struct ibv_context *verbs, int (*visit)(void *, const str
 	struct ibv_gid_entry *table, *chosen;
 	struct ibv_device_attr device;
 	ssize_t count;
-	size_t slots;
+	size_t slots = 0;
 	int error = -ibv_query_device(verbs, &device);
 
 	if (!error)

@@ -11,6 +11,8 @@
 #define WANTED_INLINE 256
 #define SENDS_PER_SIGNAL 32
 #define REFILL_BATCH 32
+/* Looking for events takes a system call. */
+#define POLLS_PER_LOOK 1024
 
 _Static_assert(VICQP_MAX_SEGMENTS + SENDS_PER_SIGNAL <= QUEUE_SEND_SLOTS,
 	       "a burst fits beside the sends that no completion will report");
@@ -60,12 +62,112 @@ void queue_refill(struct verbs_queue *queue)
 	}
 }
 
+static int start_qp(struct verbs_queue *queue)
+{
+	struct ibv_qp_attr init = { .qp_state = IBV_QPS_INIT,
+				    .port_num = queue->port_number,
+				    .qkey = QUEUE_KEY };
+	struct ibv_qp_attr receiving = { .qp_state = IBV_QPS_RTR },
+			   sending = { .qp_state = IBV_QPS_RTS };
+	int error = ibv_modify_qp(queue->qp, &init,
+				  IBV_QP_STATE | IBV_QP_PKEY_INDEX | IBV_QP_PORT | IBV_QP_QKEY);
+
+	if (!error)
+		error = ibv_modify_qp(queue->qp, &receiving, IBV_QP_STATE);
+	if (!error)
+		error = ibv_modify_qp(queue->qp, &sending, IBV_QP_STATE | IBV_QP_SQ_PSN);
+	if (error)
+		return -error;
+	for (queue->spent_count = 0; queue->spent_count < QUEUE_RECEIVE_SLOTS; queue->spent_count++)
+		queue->spent[queue->spent_count] = (uint16_t)queue->spent_count;
+	queue_refill(queue);
+	return queue->spent_count ? -ENOBUFS : 0;
+}
+
+/* A failed send has a completion whether it asked for one or not. */
+static void reap_sends(struct verbs_queue *queue)
+{
+	struct ibv_wc completion;
+
+	while (ibv_poll_cq(queue->sent, 1, &completion) == 1) {
+		queue->sends_done = (uint32_t)completion.wr_id;
+		queue->has_stopped |= completion.status != IBV_WC_SUCCESS;
+	}
+}
+
+static void note_event(struct verbs_queue *queue, const struct ibv_async_event *event)
+{
+	switch (event->event_type) {
+	case IBV_EVENT_PORT_ACTIVE:
+	case IBV_EVENT_PORT_ERR:
+		if (event->element.port_num == queue->port_number)
+			queue->is_down = event->event_type == IBV_EVENT_PORT_ERR;
+		break;
+	case IBV_EVENT_QP_FATAL:
+	case IBV_EVENT_QP_REQ_ERR:
+	case IBV_EVENT_QP_ACCESS_ERR:
+		queue->has_stopped = true;
+		break;
+	case IBV_EVENT_CQ_ERR:
+	case IBV_EVENT_DEVICE_FATAL:
+		queue->is_broken = true;
+		break;
+	default:
+		break;
+	}
+}
+
+static COLD void look_for_trouble(struct verbs_queue *queue)
+{
+	struct ibv_async_event event;
+
+	reap_sends(queue);
+	while (!ibv_get_async_event(queue->verbs, &event)) {
+		note_event(queue, &event);
+		ibv_ack_async_event(&event);
+	}
+}
+
+static int move_qp(struct verbs_queue *queue, enum ibv_qp_state state)
+{
+	return ibv_modify_qp(queue->qp, &(struct ibv_qp_attr){ .qp_state = state }, IBV_QP_STATE);
+}
+
+/*
+ * If only sending has stopped, it can be told to go on. Otherwise the queue pair starts afresh,
+ * under the same number. The link resends what is lost.
+ */
+static COLD void restart(struct verbs_queue *queue)
+{
+	struct ibv_wc completion;
+
+	if (!queue->is_broken && move_qp(queue, IBV_QPS_RTS)) {
+		queue->is_broken = move_qp(queue, IBV_QPS_RESET);
+		while (ibv_poll_cq(queue->received, 1, &completion) == 1)
+			;
+		reap_sends(queue);
+		queue->sends_done = queue->sends_posted;
+		queue->is_broken = queue->is_broken || start_qp(queue);
+	}
+	queue->has_stopped = false;
+}
+
 unsigned int queue_poll(struct verbs_queue *queue, struct ibv_wc *completions, unsigned int most)
 {
-	int count = ibv_poll_cq(queue->received, (int)most, completions);
+	int count;
 
-	for (int i = 0; i < count; i++)
+	if (unlikely(++queue->polls % POLLS_PER_LOOK == 0))
+		look_for_trouble(queue);
+	/* Only here is no slot being read, so that all can be posted again. */
+	if (unlikely(queue->has_stopped))
+		restart(queue);
+	if (unlikely(queue->is_broken))
+		return 0;
+	count = ibv_poll_cq(queue->received, (int)most, completions);
+	for (int i = 0; i < count; i++) {
 		queue->spent[queue->spent_count++] = (uint16_t)completions[i].wr_id;
+		queue->has_stopped |= completions[i].status != IBV_WC_SUCCESS;
+	}
 	return count < 0 ? 0 : (unsigned int)count;
 }
 
@@ -74,28 +176,13 @@ void queue_arm(struct verbs_queue *queue)
 	struct ibv_cq *cq;
 	void *context;
 
+	look_for_trouble(queue);
 	while (!ibv_get_cq_event(queue->channel, &cq, &context)) {
 		ibv_ack_cq_events(cq, 1);
 		queue->is_armed = false;
 	}
 	if (!queue->is_armed)
 		queue->is_armed = !ibv_req_notify_cq(queue->received, 0);
-}
-
-static bool has_send_slots(struct verbs_queue *queue, uint32_t count)
-{
-	struct ibv_wc completion;
-
-	while (queue->sends_posted - queue->sends_done + count > QUEUE_SEND_SLOTS) {
-		if (ibv_poll_cq(queue->sent, 1, &completion) != 1)
-			return false;
-		queue->sends_done = (uint32_t)completion.wr_id;
-		/* A failed send stops the queue until it is told to go on. The link resends. */
-		if (completion.status != IBV_WC_SUCCESS && completion.status != IBV_WC_WR_FLUSH_ERR)
-			ibv_modify_qp(queue->qp, &(struct ibv_qp_attr){ .qp_state = IBV_QPS_RTS },
-				      IBV_QP_STATE);
-	}
-	return true;
 }
 
 /* Copies packet @index of @burst to @slot, and returns its size. */
@@ -127,7 +214,11 @@ int queue_send(struct verbs_queue *queue, const struct destination *to, const st
 
 	if (PACKET_HEADER_SIZE + largest > queue->mtu)
 		return -EMSGSIZE;
-	if (!has_send_slots(queue, burst->count))
+	if (unlikely(queue->is_down || queue->is_broken))
+		return -ENETDOWN;
+	reap_sends(queue);
+	if (queue->has_stopped ||
+	    queue->sends_posted - queue->sends_done + burst->count > QUEUE_SEND_SLOTS)
 		return -EAGAIN;
 	for (uint32_t i = 0; i < burst->count; i++) {
 		uint32_t posted = queue->sends_posted + i + 1;
@@ -175,28 +266,6 @@ static int create_qp(struct verbs_queue *queue)
 	}
 }
 
-static int start_qp(struct verbs_queue *queue)
-{
-	struct ibv_qp_attr init = { .qp_state = IBV_QPS_INIT,
-				    .port_num = queue->port_number,
-				    .qkey = QUEUE_KEY };
-	struct ibv_qp_attr receiving = { .qp_state = IBV_QPS_RTR },
-			   sending = { .qp_state = IBV_QPS_RTS };
-	int error = ibv_modify_qp(queue->qp, &init,
-				  IBV_QP_STATE | IBV_QP_PKEY_INDEX | IBV_QP_PORT | IBV_QP_QKEY);
-
-	if (!error)
-		error = ibv_modify_qp(queue->qp, &receiving, IBV_QP_STATE);
-	if (!error)
-		error = ibv_modify_qp(queue->qp, &sending, IBV_QP_STATE | IBV_QP_SQ_PSN);
-	if (error)
-		return -error;
-	for (; queue->spent_count < QUEUE_RECEIVE_SLOTS; queue->spent_count++)
-		queue->spent[queue->spent_count] = (uint16_t)queue->spent_count;
-	queue_refill(queue);
-	return queue->spent_count ? -ENOBUFS : 0;
-}
-
 static int register_buffers(struct verbs_queue *queue)
 {
 	void *slots = mmap(NULL, buffer_size(queue), PROT_READ | PROT_WRITE,
@@ -220,7 +289,8 @@ static int build(struct verbs_queue *queue, struct ibv_device *device)
 	queue->verbs = ibv_open_device(device);
 	queue->domain = queue->verbs ? ibv_alloc_pd(queue->verbs) : NULL;
 	queue->channel = queue->domain ? ibv_create_comp_channel(queue->verbs) : NULL;
-	if (!queue->channel || fcntl(queue->channel->fd, F_SETFL, O_NONBLOCK))
+	if (!queue->channel || fcntl(queue->channel->fd, F_SETFL, O_NONBLOCK) ||
+	    fcntl(queue->verbs->async_fd, F_SETFL, O_NONBLOCK))
 		return -errno;
 	queue->sent = ibv_create_cq(queue->verbs, QUEUE_SEND_SLOTS, NULL, NULL, 0);
 	if (queue->sent)

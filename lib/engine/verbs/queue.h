@@ -27,11 +27,15 @@ struct verbs_queue {
 	uint32_t inline_limit;
 	uint32_t sends_posted;
 	uint32_t sends_done;
+	uint32_t polls;
 	uint32_t spent_count;
 	uint16_t spent[QUEUE_RECEIVE_SLOTS]; /* slots that have been read, and not posted again */
 	uint16_t lid;
 	uint8_t port_number;
 	bool is_armed;
+	bool has_stopped; /* after an error, until the next poll */
+	bool is_down; /* the port is */
+	bool is_broken; /* for good */
 };
 
 struct destination {
@@ -52,7 +56,8 @@ int queue_send(struct verbs_queue *queue, const struct destination *to, const st
 /* The datagrams of these completions stay valid until queue_refill(). */
 unsigned int queue_poll(struct verbs_queue *queue, struct ibv_wc *completions, unsigned int most);
 void queue_refill(struct verbs_queue *queue);
-/* Makes the channel readable at the next arrival, and not before. */
+/* Makes the channel readable at the next arrival, and the async_fd at the next event, not before.
+ */
 void queue_arm(struct verbs_queue *queue);
 
 static inline uint8_t *queue_slot(const struct verbs_queue *queue, uint64_t number)

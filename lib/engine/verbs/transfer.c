@@ -2,6 +2,7 @@
 /* The verbs engine's sends and receives. */
 #include <errno.h>
 #include <netinet/ip.h>
+#include <sys/epoll.h>
 
 #include "engine/verbs/verbs.h"
 
@@ -82,6 +83,16 @@ static bool describe(struct verbs_engine *self, const struct verbs_queue *queue,
 	return true;
 }
 
+static void prepare_sleep(struct engine *engine, struct verbs_queue *queue)
+{
+	queue_arm(queue);
+	/* The descriptors of an adapter that was removed stay readable. */
+	if (unlikely(queue->is_broken)) {
+		epoll_ctl(engine->arrival_fd, EPOLL_CTL_DEL, queue->channel->fd, NULL);
+		epoll_ctl(engine->arrival_fd, EPOLL_CTL_DEL, queue->verbs->async_fd, NULL);
+	}
+}
+
 unsigned int verbs_receive(struct engine *engine, struct arrival *arrivals)
 {
 	struct verbs_engine *self = to_verbs(engine);
@@ -95,7 +106,7 @@ unsigned int verbs_receive(struct engine *engine, struct arrival *arrivals)
 		unsigned int found;
 
 		if (engine->will_sleep)
-			queue_arm(queue);
+			prepare_sleep(engine, queue);
 		found = queue_poll(queue, completions, ENGINE_MAX_ARRIVALS - polled);
 		for (unsigned int i = 0; i < found; i++)
 			count += describe(self, queue, &completions[i], &arrivals[count]);

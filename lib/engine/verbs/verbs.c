@@ -47,6 +47,13 @@ static bool describe_gid(const struct opening *opening, const struct adapter_por
 	return false;
 }
 
+static int wake_on(struct engine *engine, int fd)
+{
+	struct epoll_event event = { .events = EPOLLIN };
+
+	return epoll_ctl(engine->arrival_fd, EPOLL_CTL_ADD, fd, &event) ? -errno : 0;
+}
+
 static int add_queue(const struct opening *opening, const struct adapter_port *port,
 		     struct verbs_queue **queue)
 {
@@ -59,10 +66,7 @@ static int add_queue(const struct opening *opening, const struct adapter_port *p
 	opening->self->queues = *queue;
 	/* Half is left for acknowledgements and other short packets, which take a slot too. */
 	engine->capacity = min_u32(engine->capacity, (*queue)->mtu * QUEUE_RECEIVE_SLOTS / 2);
-	return epoll_ctl(engine->arrival_fd, EPOLL_CTL_ADD, (*queue)->channel->fd,
-			 &(struct epoll_event){ .events = EPOLLIN }) ?
-		       -errno :
-		       0;
+	return wake_on(engine, (*queue)->channel->fd) ?: wake_on(engine, (*queue)->verbs->async_fd);
 }
 
 static int add_port(void *context, const struct adapter_port *port)
