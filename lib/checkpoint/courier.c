@@ -29,6 +29,17 @@ static bool has_result(const struct order *order)
 	       order->kind != ORDER_LEAVE;
 }
 
+/* @rank would wait for ever for a message that had no memory. */
+static int hang_up_if_starved(struct vicqp_comm *comm, int rank, int error)
+{
+	if (error == -ENOMEM) {
+		port_enter(comm->job->port);
+		port_cut_off(comm->job->port, comm->peers[rank]);
+		port_leave(comm->job->port);
+	}
+	return error;
+}
+
 static int64_t obey_through_server(struct shelf *shelf, const struct order *order, void *bytes)
 {
 	struct vicqp_comm *comm = shelf->comm;
@@ -42,7 +53,7 @@ static int64_t obey_through_server(struct shelf *shelf, const struct order *orde
 		error = vicqp_recv(comm, &result, sizeof(result), server, TAG_ANSWER, NULL);
 	if (!error && order->kind == ORDER_READ && result > 0)
 		error = vicqp_recv(comm, bytes, order->size, server, TAG_ANSWER, NULL);
-	shelf->error = error;
+	shelf->error = hang_up_if_starved(comm, server, error);
 	return error ?: result;
 }
 
@@ -83,7 +94,8 @@ static void serve(struct courier *courier)
 		int error = vicqp_waitany(courier->receives, courier->client_count, &i, NULL);
 		struct client *client = &courier->clients[i];
 
-		if (error || carry_out(courier, client))
+		if (hang_up_if_starved(courier->comm, (int)client->shelf.rank,
+				       error ?: carry_out(courier, client)))
 			shelf_ask(&client->shelf, ORDER_LEAVE, (struct version){ 0 });
 		else if (client->order.kind != ORDER_LEAVE && !vicqp_start(courier->receives[i]))
 			continue;

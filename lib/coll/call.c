@@ -14,15 +14,36 @@ void call_begin(struct call *call, struct vicqp_comm *comm, uint64_t signature, 
 		.comm = comm,
 		.tag = LIBRARY_TAG | (comm->collectives++ & COLLECTIVE_TAG_MASK),
 		.signature = signature & SIGNATURE_MASK,
-		.error = error,
+		.error = comm->lost_error ?: error,
 	};
 	port_enter(comm->job->port);
+}
+
+static bool is_loss(int error)
+{
+	return error == -ECONNRESET || error == -ETIMEDOUT || error == -EHOSTUNREACH;
+}
+
+/*
+ * Ranks may end differently the call in which a connection is lost, and the library's routines then
+ * take different turns. A rank that knows of the loss waits for nothing more, so none can deadlock.
+ */
+static void note_loss(const struct call *call, int error)
+{
+	if (call->comm->is_private && !call->comm->lost_error)
+		call->comm->lost_error = error;
 }
 
 int call_end(struct call *call)
 {
 	struct port *port = call->comm->job->port;
 
+	if (unlikely(is_loss(call->error)))
+		note_loss(call, call->error);
+	else if (unlikely(is_loss(call->send_error) || call->send_error == -ENOMEM))
+		note_loss(call, call->send_error);
+	else if (unlikely(call->is_starved))
+		note_loss(call, -ENOMEM);
 	port_push(port);
 	port_leave(port);
 	return call->error ? call->error : call->send_error;
@@ -74,6 +95,11 @@ void call_start_receive(struct call *call, struct request *request, int rank, vo
 	request->capacity = call->error ? 0 : size;
 	request->ignore = 0;
 	request->done_queue = NULL;
+	if (unlikely(call->comm->lost_error)) {
+		request->done = true;
+		request->error = call->comm->lost_error;
+		return;
+	}
 	port_receive(call->comm->job->port, request);
 	cut_off_if_starved(call, rank, request->done ? request->error : 0);
 }
@@ -81,6 +107,7 @@ void call_start_receive(struct call *call, struct request *request, int rank, vo
 void call_finish_receive(struct call *call, struct request *request)
 {
 	job_await(call->comm->job, request);
+	call->is_starved |= request->error == -ENOMEM;
 	call_fail(call, request->error);
 	call_fail(call, -(int)(request->envelope.data >> SIGNATURE_BITS));
 	if (signature_of(request) != call->signature || request->envelope.size != request->capacity)
@@ -122,7 +149,7 @@ uint64_t call_peek(struct call *call, int rank)
 
 	for (;;) {
 		struct envelope envelope = envelope_from(call, rank);
-		int error = port_probe(job->port, &envelope, 0, NULL);
+		int error = call->comm->lost_error ?: port_probe(job->port, &envelope, 0, NULL);
 
 		if (!error) {
 			call_fail(call, -(int)(envelope.data >> SIGNATURE_BITS));

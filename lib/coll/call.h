@@ -31,6 +31,7 @@ struct call {
 	uint64_t signature; /* what the ranks must agree on */
 	int error; /* the data is spoilt */
 	int send_error; /* the data is good, but did not reach some rank */
+	bool is_starved; /* a receive failed for want of memory, which breaks the connection */
 };
 
 /* Working memory, which is on the stack if it is small. */

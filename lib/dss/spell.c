@@ -99,7 +99,7 @@ static void spell_real(const struct dss_output *output, const struct dss_type *t
 	const char *quote = output->json ? "\"" : "";
 	float narrow;
 	double wide;
-	char text[32];
+	char text[40];
 
 	memcpy(single ? (void *)&narrow : (void *)&wide, value, type->size);
 	if (single)

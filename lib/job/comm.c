@@ -226,8 +226,13 @@ EXPORT int vicqp_comm_dup(struct vicqp_comm *comm, struct vicqp_comm **result)
 
 int comm_dup_for_library(struct vicqp_comm *comm, struct vicqp_comm **result)
 {
-	return comm ? comm_split(comm, 0, 0, LIBRARY_ORDINALS | comm->library_children++, result) :
-		      -EINVAL;
+	int error =
+		comm ? comm_split(comm, 0, 0, LIBRARY_ORDINALS | comm->library_children++, result) :
+		       -EINVAL;
+
+	if (!error)
+		(*result)->is_private = true;
+	return error;
 }
 
 EXPORT int vicqp_comm_free(struct vicqp_comm **comm)

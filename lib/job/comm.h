@@ -36,6 +36,7 @@ struct vicqp_comm {
 	enum xcast_mode xcast_mode;
 	/* Names it alike on all its ranks, and in every run of the same program. */
 	uint64_t lineage;
+	bool is_private; /* to the library */
 	bool is_checkpointed; /* its messages are saved and restored */
 
 	uint32_t users; /* its handle, and its requests */
@@ -43,6 +44,7 @@ struct vicqp_comm {
 
 	/* These belong to the thread that is in a collective call. */
 	uint32_t collectives;
+	int lost_error; /* if it is private: that of the first lost connection */
 	uint64_t children;
 	uint64_t library_children;
 };

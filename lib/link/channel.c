@@ -37,6 +37,7 @@ void channel_doom(struct channel *channel, int error)
 		return;
 	channel->error = error;
 	channel->link->is_busy = true;
+	channel->link->has_dropped_peers |= error == -ENOMEM;
 	list_remove(&channel->all_node);
 	list_append(&channel->link->doomed, &channel->all_node);
 }

@@ -28,11 +28,19 @@ int control_send(struct link *link, const struct wire_identity *to, const struct
 	return error;
 }
 
+struct vicqp_path arrival_source(const struct arrival *arrival)
+{
+	return (struct vicqp_path){
+		.remote = arrival->source,
+		.ifindex = ip_is_link_local(&arrival->source) ? arrival->ifindex : 0,
+		.port = arrival->port,
+	};
+}
+
 void control_receive(struct link *link, const struct arrival *arrival,
 		     const struct wire_header *header, struct piece *piece)
 {
-	struct control control = { .kind = header->kind,
-				   .source = { .remote = arrival->source, .port = arrival->port } };
+	struct control control = { .kind = header->kind, .source = arrival_source(arrival) };
 	struct channel *channel;
 	uint32_t peer;
 
@@ -47,16 +55,14 @@ void control_receive(struct link *link, const struct arrival *arrival,
 		link->counters.dropped_stray++;
 		return;
 	}
-	if (ip_is_link_local(&arrival->source))
-		control.source.ifindex = arrival->ifindex;
 	control.body = piece->bytes + sizeof(control.parties);
 	control.size = piece->size - (uint32_t)sizeof(control.parties);
 	link_read_clock(link);
 
 	peer = link_find_peer(link, &control.parties.from);
 	channel = peer == HASH_NONE ? NULL : link->peers[peer].channel;
-	if (control.kind >= PACKET_HELLO)
-		handshake_receive(link, &control, channel);
-	else
+	if (control.kind < PACKET_HELLO)
 		goodbye_receive(link, &control, channel);
+	else if (peer == HASH_NONE || !goodbye_turn_away(link, peer, &control.source))
+		handshake_receive(link, &control, channel);
 }

@@ -108,7 +108,7 @@ static void take_rails(struct channel *channel, const struct control *control)
 		if (error == -EPROTO)
 			channel->link->counters.dropped_malformed++;
 		else if (error && !channel->best)
-			handshake_fail(channel, strerror(-error));
+			handshake_fail_to_match(channel, error);
 		if (error || channel->error)
 			return;
 		channel->rails_generation = le32toh(list->generation);

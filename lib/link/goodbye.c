@@ -17,6 +17,33 @@ void goodbye_send(struct link *link, const struct wire_identity *to, const struc
 	control_send(link, to, path, PACKET_GOODBYE, &goodbye, sizeof(goodbye), 0);
 }
 
+static bool is_dropped(const struct peer *peer)
+{
+	return peer->channel ? peer->channel->error == -ENOMEM : peer->is_cut_off;
+}
+
+/* A peer that was dropped for want of memory learns so whenever it is next heard from. */
+bool goodbye_turn_away(struct link *link, uint32_t peer, const struct vicqp_path *source)
+{
+	if (!is_dropped(&link->peers[peer]))
+		return false;
+	control_send(link, &link->peers[peer].address.identity, source, PACKET_GOODBYE, NULL, 0, 0);
+	return true;
+}
+
+void goodbye_answer_stray(struct link *link, const struct arrival *arrival,
+			  const struct wire_header *header)
+{
+	const struct vicqp_path source = arrival_source(arrival);
+
+	for (uint32_t peer = 0; peer < link->peer_count; peer++) {
+		const struct channel *channel = link->peers[peer].channel;
+
+		if (channel && channel->connection_in == header->connection)
+			goodbye_turn_away(link, peer, &source);
+	}
+}
+
 void goodbye_receive(struct link *link, const struct control *control, struct channel *channel)
 {
 	const struct wire_goodbye *goodbye = control->body;
@@ -24,6 +51,13 @@ void goodbye_receive(struct link *link, const struct control *control, struct ch
 	if (control->kind == PACKET_FAREWELL) {
 		if (channel && channel->goodbyes_sent)
 			channel_doom(channel, -ESHUTDOWN);
+		return;
+	}
+	if (control->kind == PACKET_GOODBYE && !control->size) {
+		if (channel && !channel->error) {
+			channel->has_dropped_us = true;
+			channel_doom(channel, -ECONNRESET);
+		}
 		return;
 	}
 	if (control->kind != PACKET_GOODBYE || control->size != sizeof(*goodbye)) {

@@ -264,6 +264,14 @@ void handshake_fail(struct channel *channel, const char *reasons)
 	channel_doom(channel, -EHOSTUNREACH);
 }
 
+void handshake_fail_to_match(struct channel *channel, int error)
+{
+	if (error == -ENOMEM)
+		channel_doom(channel, error);
+	else
+		handshake_fail(channel, strerror(-error));
+}
+
 static const char *explain(int error)
 {
 	if (error == -EADDRINUSE)

@@ -54,6 +54,7 @@ static inline int channel_send_control(const struct channel *channel, const stru
 /* handshake.c */
 /* Reports that the channel has no path, because of @reasons, and dooms it. */
 COLD void handshake_fail(struct channel *channel, const char *reasons);
+COLD void handshake_fail_to_match(struct channel *channel, int error);
 
 /* leader.c */
 /* Takes in the follower's interfaces from @first on, of @total. */

@@ -138,7 +138,8 @@ struct control {
 /* If the IP packet would be shorter than @padded_size, zeros fill it up. */
 int control_send(struct link *link, const struct wire_identity *to, const struct vicqp_path *path,
 		 uint8_t kind, const void *body, uint32_t size, uint32_t padded_size);
-COLD void control_receive(struct link *link, const struct arrival *arrival,
+COLD struct vicqp_path arrival_source(const struct arrival *arrival);
+void control_receive(struct link *link, const struct arrival *arrival,
 			  const struct wire_header *header, struct piece *piece);
 
 /* handshake.c */
@@ -154,6 +155,9 @@ void handshake_free(struct channel *channel);
 /* goodbye.c */
 void goodbye_send(struct link *link, const struct wire_identity *to, const struct vicqp_path *path,
 		  const struct channel *channel);
+bool goodbye_turn_away(struct link *link, uint32_t peer, const struct vicqp_path *source);
+COLD void goodbye_answer_stray(struct link *link, const struct arrival *arrival,
+			       const struct wire_header *header);
 void goodbye_receive(struct link *link, const struct control *control, struct channel *channel);
 
 #endif

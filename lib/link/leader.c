@@ -94,7 +94,7 @@ static void claim_working_pairs(struct channel *channel)
 	count = engine->ops->match(engine, &problem, channel_address(channel)->identity.port,
 				   claims, &match);
 	if (count < 0 && !channel->best)
-		handshake_fail(channel, strerror(-count));
+		handshake_fail_to_match(channel, count);
 	if (count <= 0)
 		return;
 	for (int i = 0; i < count; i++) {

@@ -70,6 +70,7 @@ struct channel {
 	int error; /* once set, the channel does nothing more */
 	bool is_heard; /* since the last liveness check */
 	bool is_warned;
+	bool has_dropped_us; /* for want of memory */
 	bool has_left; /* the peer said goodbye */
 	bool wants_drain; /* set by the client, to have drained() called once */
 	uint8_t goodbyes_sent;
@@ -224,6 +225,7 @@ struct link {
 	uint32_t knock_cursor;
 	uint64_t next_knock;
 	bool uses_routed_rails;
+	bool has_dropped_peers; /* for want of memory */
 	bool has_warned_of_mtu;
 	const struct link_observer *observer;
 	char host_name[WIRE_NAME_SIZE];

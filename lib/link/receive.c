@@ -159,6 +159,8 @@ static void receive_run(struct link *link, const struct arrival *arrival,
 	rail = find_rail(link, arrival, first);
 	if (unlikely(!rail || offset >= OFFSET_LIMIT)) {
 		link->counters.dropped_stray += count;
+		if (link->has_dropped_peers)
+			goodbye_answer_stray(link, arrival, first);
 		return;
 	}
 	rail->channel->is_heard = true;

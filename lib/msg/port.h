@@ -48,7 +48,7 @@ int port_add_peer(struct port *port, const uint8_t address[PORT_ADDRESS_SIZE], i
 
 /* After this, so many @more peers can be added without running out of memory. */
 int port_reserve_peers(struct port *port, uint32_t more);
-/* All that needs @peer fails from now on with -ENOMEM, and the peer finds this port silent. */
+/* All that needs @peer fails from now on with -ENOMEM, and what needs this port at the peer too. */
 COLD void port_cut_off(struct port *port, uint32_t peer);
 /* A number that is the same for all the peers of one host, on whichever host it is asked for. */
 uint64_t port_peer_host(const struct port *port, uint32_t peer);

@@ -244,7 +244,7 @@ void receive_fail_all(struct session *session, bool is_excused)
 	struct port *port = to_port(channel->link);
 	/* Until a record has crossed, the peer may not know of the channel, and owes no goodbye. */
 	bool is_crash = !channel->has_left && !is_excused &&
-			(channel->in[STREAM_ORDERED].received.front ||
+			(channel->error == -ENOMEM || channel->in[STREAM_ORDERED].received.front ||
 			 channel->out[STREAM_ORDERED].acked.front);
 
 	if (session->inbound.request)

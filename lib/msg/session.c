@@ -77,7 +77,9 @@ int session_error(struct session *session)
 		report(channel->link->rank, "out of memory for the messages of %s", peer.bytes);
 	else
 		report(channel->link->rank, "%s has %s, so calls that need it fail", peer.bytes,
-		       channel->has_left ? "finished" : "exited");
+		       channel->has_left       ? "finished" :
+		       channel->has_dropped_us ? "run out of memory" :
+						 "exited");
 	return channel->error;
 }
 

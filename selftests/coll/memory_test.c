@@ -96,14 +96,13 @@ JOB_TEST(a_communicator_needs_no_memory_after_its_allgather, 6)
 	leave_together(CHECKED, alone);
 }
 
-/* Rank 0 stays in the job, so rank 1 must find out by itself that nothing will come. */
+/* Rank 0 stays in the job, and must tell rank 1 that nothing will come. */
 static void check_unsent_message(CHECKS, int rank, bool is_connected)
 {
 	uint8_t *bytes = scratch(EAGER_LIMIT);
 	struct vicqp_comm *world;
 	int error;
 
-	ASSERT_EQ(0, setenv("VICQP_TIMEOUT", "1", 1));
 	world = join(CHECKED);
 	if (is_connected)
 		ASSERT_EQ(0, vicqp_barrier(world));
@@ -117,7 +116,7 @@ static void check_unsent_message(CHECKS, int rank, bool is_connected)
 	}
 	ranks_barrier();
 	if (rank)
-		ASSERT_GT(0, vicqp_bcast(world, bytes, EAGER_LIMIT, 0));
+		ASSERT_EQ(-ECONNRESET, vicqp_bcast(world, bytes, EAGER_LIMIT, 0));
 	ranks_barrier();
 	vicqp_finalize(world);
 }

@@ -6,7 +6,7 @@
  * An operation ends with 0 or one of these:
  *   -EMSGSIZE      the message was longer than the buffer, which holds its beginning
  *   -ECANCELED     vicqp_cancel() withdrew the receive
- *   -ECONNRESET    the other rank has exited
+ *   -ECONNRESET    the other rank has exited, or had no memory for this one's messages
  *   -ETIMEDOUT     it was silent for VICQP_TIMEOUT
  *   -EHOSTUNREACH  there is no path to it
  *   -EPROTO, -EFAULT, -ENOMEM
