@@ -11,7 +11,8 @@ static struct text answer;
 struct engine *open_engine(void)
 {
 	struct settings settings;
-	struct engine *engine;
+	/* It lasts as long as the test, and this tells a leak check so. */
+	static struct engine *engine;
 
 	text_init(&answer);
 	if (settings_read(&settings, 0) || engine_open(&settings, &engine, &answer))
