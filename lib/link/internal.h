@@ -140,7 +140,7 @@ int control_send(struct link *link, const struct wire_identity *to, const struct
 		 uint8_t kind, const void *body, uint32_t size, uint32_t padded_size);
 COLD struct vicqp_path arrival_source(const struct arrival *arrival);
 void control_receive(struct link *link, const struct arrival *arrival,
-			  const struct wire_header *header, struct piece *piece);
+		     const struct wire_header *header, struct piece *piece);
 
 /* handshake.c */
 int handshake_start(struct channel *channel);

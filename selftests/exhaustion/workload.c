@@ -19,6 +19,7 @@ static int rank_count;
 
 void workload_prepare(void)
 {
+	const char *folder = getenv("TMPDIR");
 	pthread_mutexattr_t lock;
 	pthread_condattr_t changed;
 
@@ -31,7 +32,7 @@ void workload_prepare(void)
 	pthread_condattr_init(&changed);
 	pthread_condattr_setpshared(&changed, PTHREAD_PROCESS_SHARED);
 	pthread_cond_init(&board->changed, &changed);
-	VERIFY(getenv("TMPDIR") && !chdir(getenv("TMPDIR")));
+	VERIFY(folder && !chdir(folder));
 }
 
 struct work work_begin(int rank, int ranks)

@@ -128,9 +128,10 @@ static void *strike(void *argument)
 static void run_episode(struct work *work, enum fault fault)
 {
 	struct episode episode = { .fault = fault, .target = (int)draw_below(RANKS) };
+	const bool strikes = !work->rank;
 	pthread_t thread;
 
-	if (!work->rank)
+	if (strikes)
 		VERIFY(!pthread_create(&thread, NULL, strike, &episode));
 	do {
 		const size_t part = ++work->seed % ARRAY_SIZE(parts);
@@ -143,7 +144,7 @@ static void run_episode(struct work *work, enum fault fault)
 			errx(EXIT_FAILURE, "part %zu under fault %d: %s", part, fault,
 			     strerror(-error));
 	} while (!agree(episode.is_over));
-	if (!work->rank)
+	if (strikes)
 		VERIFY(!pthread_join(thread, NULL));
 }
 
