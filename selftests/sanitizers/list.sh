@@ -14,7 +14,9 @@ add_sanitized() {
 
 if [[ ${LONG:-}${SANITIZE:-} ]]; then
 	threaded='api|checkpoint|coll|crcp|exhaustion|fabric|fcoll|io|networks|rma|soak'
+	# These need a real mlock(), replace malloc(), measure memory, or link an MPI.
+	unfit='api/memory|coll/memory|unit/queues|checkpoint/examples'
 	add native/sanitizers/planted selftests/sanitizers/planted_test.sh
-	add_sanitized address "$threaded|engine|sim|unit" ''
-	add_sanitized thread "$threaded" ''
+	add_sanitized address "$threaded|engine|sim|unit" "$unfit"
+	add_sanitized thread "$threaded" "$unfit|checkpoint/api"
 fi
