@@ -25,11 +25,26 @@ $(call objects,selftests/*): | $(BUILD)/linux
 TEST_PROGRAMS := $(patsubst %.c,$(BUILD)/%,$(wildcard selftests/*/*_test.c))
 test_helpers = $(filter-out %_test.o,$(call objects,selftests/$1))
 
-TEST_NEEDS_unit := $(CORE)
+# For tests of the library's insides. Optimising those at each link would take minutes in all.
+ifeq ($(filter -flto%,$(CFLAGS)),)
+CORE_OBJECT := $(CORE)
+WHOLE_OBJECT := $(CORE) $(UPPER)
+else
+CORE_OBJECT := $(BUILD)/obj/core.o
+WHOLE_OBJECT := $(BUILD)/obj/whole.o
+
+$(CORE_OBJECT): $(CORE)
+$(WHOLE_OBJECT): $(CORE) $(UPPER)
+$(CORE_OBJECT) $(WHOLE_OBJECT):
+	$(call say,LD,$@)
+	$(Q)$(CC) $(CODE_FLAGS) $(CFLAGS) -r -nostdlib -flinker-output=nolto-rel -o $@ $^
+endif
+
+TEST_NEEDS_unit := $(CORE_OBJECT)
 TEST_LIBS_unit = $(CORE_LIBS)
-TEST_NEEDS_sim := $(CORE) $(BUILD)/obj/selftests/unit/seeds.o
+TEST_NEEDS_sim := $(CORE_OBJECT) $(BUILD)/obj/selftests/unit/seeds.o
 TEST_LIBS_sim = $(CORE_LIBS)
-TEST_NEEDS_engine := $(CORE) $(addprefix $(BUILD)/obj/selftests/kmod/,network.o qp.o)
+TEST_NEEDS_engine := $(CORE_OBJECT) $(addprefix $(BUILD)/obj/selftests/kmod/,network.o qp.o)
 TEST_LIBS_engine = $(CORE_LIBS)
 TEST_NEEDS_api := $(LIBRARY)
 TEST_LIBS_api = $(call rpath,../../lib) $(call libs,jansson)

@@ -3,4 +3,4 @@ TEST_NEEDS_checkpoint = $(RANKS)
 TEST_LIBS_checkpoint = $(TEST_LIBS_api) $(CORE_LIBS) $(UPPER_LIBS)
 
 # This one calls what the library does not export.
-$(BUILD)/selftests/checkpoint/format_test: $(CORE) $(UPPER) $(BUILD)/obj/selftests/unit/seeds.o
+$(BUILD)/selftests/checkpoint/format_test: $(WHOLE_OBJECT) $(BUILD)/obj/selftests/unit/seeds.o
