@@ -58,6 +58,7 @@ JOB_TEST(the_size_and_the_mode_travel_with_a_buffer, 2)
 			ASSERT_EQ(0, vicqp_wait(&request, NULL));
 		}
 	}
+	vicqp_dss_free(&dss);
 }
 
 JOB_TEST(a_failed_receive_leaves_the_buffer_alone, 2)
@@ -72,6 +73,7 @@ JOB_TEST(a_failed_receive_leaves_the_buffer_alone, 2)
 	ASSERT_EQ(-EINVAL, vicqp_dss_recv(world, dss, 2, 1, NULL));
 	ASSERT_EQ(-EINVAL, vicqp_dss_send(world, dss, 2, 1));
 	expect(CHECKED, dss, 10);
+	vicqp_dss_free(&dss);
 }
 
 JOB_TEST(a_message_waits_until_there_is_memory_for_it, 2)
@@ -82,6 +84,7 @@ JOB_TEST(a_message_waits_until_there_is_memory_for_it, 2)
 	if (!rank) {
 		fill(CHECKED, dss, PATTERN_SIZE);
 		ASSERT_EQ(0, vicqp_dss_send(world, dss, 1, 0));
+		vicqp_dss_free(&dss);
 		return;
 	}
 	ASSERT_EQ(0, vicqp_probe(world, 0, 0, NULL));
@@ -92,6 +95,7 @@ JOB_TEST(a_message_waits_until_there_is_memory_for_it, 2)
 	ASSERT_EQ(0, setrlimit(RLIMIT_DATA, &before));
 	ASSERT_EQ(0, vicqp_dss_recv(world, dss, 0, 0, NULL));
 	expect(CHECKED, dss, PATTERN_SIZE);
+	vicqp_dss_free(&dss);
 }
 
 #define MESSAGES 400
@@ -126,11 +130,15 @@ JOB_TEST(threads_share_a_stream_of_growing_buffers, 2)
 		ASSERT_EQ(0, vicqp_dss_send(world, first.dss, 1, 0));
 	}
 	if (!rank)
+		vicqp_dss_free(&first.dss);
+		vicqp_dss_free(&second.dss);
 		return;
 	ASSERT_EQ(0, pthread_create(&thread, NULL, take_half, &second));
 	take_half(&first);
 	ASSERT_EQ(0, pthread_join(thread, NULL));
 	ASSERT_EQ(MESSAGES * (MESSAGES + 1) / 2, first.total + second.total);
+	vicqp_dss_free(&first.dss);
+	vicqp_dss_free(&second.dss);
 }
 
 JOB_TEST(xcast_loads_every_rank_from_any_root, 3)
@@ -144,6 +152,7 @@ JOB_TEST(xcast_loads_every_rank_from_any_root, 3)
 		expect(CHECKED, dss, sizes[i]);
 	}
 	ASSERT_EQ(rank ? -EBADMSG : -EINVAL, vicqp_dss_xcast(world, rank ? dss : NULL, 0));
+	vicqp_dss_free(&dss);
 }
 
 TEST_HARNESS_MAIN

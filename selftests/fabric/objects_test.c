@@ -247,6 +247,11 @@ TEST(two_endpoints_share_a_vector_and_a_queue_for_each_direction)
 	EXPECT_EQ(0, fi_close(&endpoints[1]->fid));
 	EXPECT_EQ(0, fi_close(&endpoints[0]->fid));
 	EXPECT_EQ(0, fi_close(&received->fid));
+	EXPECT_EQ(0, fi_close(&node.cq->fid));
+	EXPECT_EQ(0, fi_close(&node.av->fid));
+	EXPECT_EQ(0, fi_close(&node.domain->fid));
+	EXPECT_EQ(0, fi_close(&node.fabric->fid));
+	fi_freeinfo(node.info);
 }
 
 TEST_HARNESS_MAIN
