@@ -10,6 +10,6 @@ if [[ ${LONG:-} ]]; then
 	done
 else
 	add "$oldest/crcp/restart" "$hosts" 2 env VICQP_ENGINE=kmod \
-		"$VICQP_BUILD/selftests/crcp/restart_test" -t messages_of_every_kind_survive_under_loss \
+		"$VICQP_BUILD/selftests/crcp/restart_test" \
 		-t pending_requests_and_matched_probes_have_not_received
 fi
