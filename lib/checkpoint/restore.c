@@ -160,8 +160,10 @@ static int read_newest(struct vicqp_checkpoint *checkpoint, struct attempt *atte
 {
 	struct fault fault = { .outcome = "cannot restart" };
 	struct store *store = &checkpoint->store;
-	int error = courier_start(&store->courier, &fault) ?: -EBADMSG;
+	int error = courier_start(&store->courier, &fault);
 
+	if (!error)
+		error = -EBADMSG;
 	for (uint32_t i = 0; i < store->versions.count && error == -EBADMSG; i++) {
 		index_destroy(&attempt->index);
 		contents_destroy(&checkpoint->writer.contents);
@@ -178,7 +180,8 @@ static int read_newest(struct vicqp_checkpoint *checkpoint, struct attempt *atte
 		&fault, error,
 		"%s has had checkpoints, but none is whole; run on the hosts that have the rest, or remove the folder to start afresh",
 		store->site.path);
-	return fault_share(&fault, store->comm) ?: error;
+	error = fault_share(&fault, store->comm);
+	return error ? error : -EBADMSG;
 }
 
 /*

@@ -9,7 +9,7 @@
 #define MOST_CANDIDATES (2 + MOST_REGISTERED)
 
 /* In the provider this is the library's, if the program has that loaded. */
-#pragma weak vicqp_crcp_registered
+#pragma weak vicqp_crcp_registered /* NOLINT(readability-redundant-declaration) */
 
 /* The library quiesces by bookmarks unless a hook steps in, so this one needs to see no call. */
 const struct vicqp_crcp_component bookmark_component = { .name = "bookmark" };

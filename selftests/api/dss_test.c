@@ -129,14 +129,12 @@ JOB_TEST(threads_share_a_stream_of_growing_buffers, 2)
 		fill(CHECKED, first.dss, size);
 		ASSERT_EQ(0, vicqp_dss_send(world, first.dss, 1, 0));
 	}
-	if (!rank)
-		vicqp_dss_free(&first.dss);
-		vicqp_dss_free(&second.dss);
-		return;
-	ASSERT_EQ(0, pthread_create(&thread, NULL, take_half, &second));
-	take_half(&first);
-	ASSERT_EQ(0, pthread_join(thread, NULL));
-	ASSERT_EQ(MESSAGES * (MESSAGES + 1) / 2, first.total + second.total);
+	if (rank) {
+		ASSERT_EQ(0, pthread_create(&thread, NULL, take_half, &second));
+		take_half(&first);
+		ASSERT_EQ(0, pthread_join(thread, NULL));
+		ASSERT_EQ(MESSAGES * (MESSAGES + 1) / 2, first.total + second.total);
+	}
 	vicqp_dss_free(&first.dss);
 	vicqp_dss_free(&second.dss);
 }
