@@ -132,7 +132,7 @@ TEST_F(waits, threads_share_an_endpoint_and_a_queue)
 		ASSERT_EQ(0, pthread_join(threads[i], NULL));
 	}
 	for (int tag = 0; tag < THREADS * MESSAGES; tag++) {
-		ASSERT_EQ(1, seen[tag]);
+		ASSERT_EQ(1, atomic_load(&seen[tag]));
 	}
 }
 
