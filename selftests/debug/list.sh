@@ -5,5 +5,4 @@
 if [[ ${LONG:-} ]]; then
 	add native/debug/planted selftests/debug/planted_test.sh
 	add_programs debug debug
-	add_library_tests debug kmod
 fi

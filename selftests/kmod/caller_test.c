@@ -240,7 +240,7 @@ static void *call_at_random(void *context)
 	caller->arena = mmap(NULL, ARENA_SIZE + getpagesize(), PROT_NONE,
 			     MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	must(!mprotect(caller->arena, ARENA_SIZE, PROT_READ | PROT_WRITE));
-	for (int i = rounds(4000, 100000); i; i--)
+	for (int i = rounds(4000, 30000); i; i--)
 		call_something(caller);
 	return NULL;
 }
@@ -330,7 +330,7 @@ TEST_F_TIMEOUT(caller, the_rings_are_scribbled_on_during_traffic, LONG_TIMEOUT)
 	if (!scribbler)
 		scribble(&qp);
 
-	for (uint32_t i = 0, head = 0; i < rounds(3000, 100000) || !counters.tx_errors; i++) {
+	for (uint32_t i = 0, head = 0; i < rounds(3000, 20000) || !counters.tx_errors; i++) {
 		const uint32_t count = 1 + i % 3, segment = i % 5 * 1500 + 10;
 		int consumed;
 

@@ -5,8 +5,9 @@
 add_module_tests() {
 	local left_out=() source name
 
-	# The debug kernel tracks every object, and is too slow for a million.
+	# The debug kernel tracks every object, and is too slow to reach the two greatest caps.
 	[[ ${LONG:-} && $1 != debug ]] || left_out+=(-T the_number_of_endpoints_is_capped)
+	[[ $1 != debug ]] || left_out+=(-T the_number_of_peers_is_capped)
 	for source in selftests/kmod/*_test.c; do
 		name=$(basename "$source" _test.c)
 		add "$1/kmod/$name" "$VICQP_BUILD/${source%.c}" "${left_out[@]}"

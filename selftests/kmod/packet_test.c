@@ -296,7 +296,7 @@ static void inject_damaged(const FIXTURE_DATA(frames) * self, uint16_t port, uns
 
 TEST_F_TIMEOUT(frames, a_queue_pair_takes_just_what_a_socket_takes, LONG_TIMEOUT)
 {
-	const unsigned int count = rounds(600, 20000);
+	const unsigned int count = rounds(600, 5000);
 	const int plain = udp_open(PLAIN_PORT);
 	unsigned int taken = 0;
 

@@ -299,6 +299,14 @@ FIXTURE(arrivals)
 
 FIXTURE_SETUP(arrivals)
 {
+	/*
+	 * Hooks elsewhere keep netfilter's static keys on. Otherwise each queue pair would patch
+	 * code that the sender is running, which QEMU gets wrong: see stale-code.awk.
+	 */
+	namespace_create();
+	run("table ip t { chain a { type filter hook prerouting priority 0; };\n"
+	    "chain b { type filter hook input priority 0; }; }\n",
+	    "nft", "-f", "-");
 	namespace_create();
 	self->socket = udp_open(PORT_B);
 	self->sender = child_start();
