@@ -7,10 +7,9 @@ set -u
 
 # The user may be unable to reach the build tree.
 chmod 755 . && mkdir -p bin lib/libfabric && cp "$vicqp" bin && cp "$VICQP_BUILD"/lib/libfabric/*.so lib/libfabric
-unset VICQP_BUILD
 
 doctor() {
-	exits 0 setpriv --reuid=65534 --regid=65534 --clear-groups env PATH=/nowhere bin/vicqp doctor
+	exits 0 setpriv --reuid=65534 --regid=65534 --clear-groups env -i PATH=/nowhere bin/vicqp doctor
 }
 
 stock_host_is_judged() {
