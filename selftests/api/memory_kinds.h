@@ -221,8 +221,9 @@ static inline void memory_overwritten_at_once(PAIR)
 {
 	uint8_t *bytes = scratch(LARGE);
 
-	for (int i = 0; i < 100; i++) {
-		const size_t size = 40 * KIB + (size_t)i * 2003;
+	for (int i = 0; i < 40; i++) {
+		/* Only a message of over 512 KiB is sure to be sent from this memory. */
+		const size_t size = (i % 2 ? 512 : 40) * KIB + (size_t)i * 2003;
 
 		pass(PAIRED, bytes, size, i);
 		memset(bytes + size - PAGE, 0xff, PAGE);
