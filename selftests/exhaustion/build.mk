@@ -12,3 +12,6 @@ REFUSED_CALLS = $(shell sed -nE 's/^(MEMORY.|DESCRIPTOR.|WRAP[^,]*, )(\w+).*/\2/
 TEST_NEEDS_exhaustion = $(WORKLOAD)
 TEST_LIBS_exhaustion = $(WORKLOAD_LIBS) $(REFUSED_CALLS:%=-Xlinker --wrap=%) \
 	$(if $(findstring -fsanitize,$(CFLAGS)),,-fsanitize=leak)
+
+# For clang-tidy, which cannot use GCC's sanitizer headers.
+LINT_PACKAGES += libclang-rt-14-dev

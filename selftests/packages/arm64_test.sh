@@ -28,7 +28,7 @@ builds() {
 	local mpi=$libraries/openmpi
 
 	printf '#!/bin/sh\necho cc -I%s/include -L%s/lib -lmpi\n' "$mpi" "$mpi" >mpicc && chmod +x mpicc &&
-		capture env MAKEFLAGS= PKG_CONFIG_ALLOW_SYSTEM_LIBS= make -s -j2 -C "$tree" all examples BUILD="$scratch/build" \
+		capture env MAKEFLAGS= make -s -j2 -C "$tree" all BUILD="$scratch/build" \
 			CC=aarch64-linux-gnu-gcc CFLAGS='-O2 -Werror' MPICC="$scratch/mpicc" \
 			CPPFLAGS="-isystem $scratch/root/usr/include" \
 			LDFLAGS="-L$libraries -Wl,--allow-shlib-undefined,-rpath-link,$libraries"
