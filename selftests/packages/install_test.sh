@@ -13,7 +13,8 @@ chmod 755 .
 
 # The guest's modules are read-only, and have no headers beside them.
 look_like_an_installed_kernel() {
-	mkdir upper work && mount -t overlay -o "lowerdir=$modules,upperdir=upper,workdir=work" modules "$modules" &&
+	mkdir /run/{upper,work} &&
+		mount -t overlay -o "lowerdir=$modules,upperdir=/run/upper,workdir=/run/work" modules "$modules" &&
 		ln -sfn "$VICQP_TEST_KERNEL/build" "$modules/build" &&
 		{ [[ ! -d /sys/module/vicqp ]] || rmmod vicqp; }
 }
