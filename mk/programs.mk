@@ -40,6 +40,9 @@ $(CORE_OBJECT) $(WHOLE_OBJECT):
 	$(Q)$(CC) $(CODE_FLAGS) $(CFLAGS) -r -nostdlib -flinker-output=nolto-rel -o $@ $^
 endif
 
+# For folders whose tests fork into the ranks of a job.
+RANKS = $(call test_helpers,api) $(LIBRARY)
+
 TEST_NEEDS_unit := $(CORE_OBJECT)
 TEST_LIBS_unit = $(CORE_LIBS)
 TEST_NEEDS_sim := $(CORE_OBJECT) $(BUILD)/obj/selftests/unit/seeds.o
@@ -50,14 +53,11 @@ TEST_NEEDS_api := $(LIBRARY)
 TEST_LIBS_api = $(call rpath,../../lib) $(call libs,jansson)
 TEST_NEEDS_networks := $(BUILD)/obj/selftests/api/ranks.o $(LIBRARY)
 TEST_LIBS_networks = $(TEST_LIBS_api)
-TEST_NEEDS_guest := $(call test_helpers,api) $(LIBRARY)
+TEST_NEEDS_guest := $(RANKS)
 TEST_LIBS_guest = $(TEST_LIBS_api)
 TEST_NEEDS_fabric := | $(PROVIDER)
 TEST_LIBS_fabric = $(call libs,libfabric)
 TEST_LIBS_mpi = $(call libs,ompi-c)
-
-# For folders whose tests fork into the ranks of a job.
-RANKS = $(call test_helpers,api) $(LIBRARY)
 
 $(TEST_PROGRAMS): $(BUILD)/selftests/%: $(BUILD)/obj/selftests/%.o \
 		$$(call test_helpers,$$(*D)) $$(TEST_NEEDS_$$(*D))

@@ -267,6 +267,7 @@ RANKS_TEST(a_silent_peer_is_named_and_then_fails, 2)
 
 	if (rank == 1) {
 		rank_await_exit(0);
+		vicqp_finalize(world);
 		return;
 	}
 	ASSERT_EQ(0, vicqp_irecv(world, NULL, 0, 1, 0, &request));
@@ -279,6 +280,8 @@ RANKS_TEST(a_silent_peer_is_named_and_then_fails, 2)
 	ASSERT_EQ(1, status.source);
 	ASSERT_TRUE(rank_reported("vicqp: rank 0 on node1: "));
 	ASSERT_TRUE(rank_reported("VICQP_TIMEOUT"));
+	host_pass_packets();
+	vicqp_finalize(world);
 }
 
 RANKS_TEST(finalize_reports_a_message_that_it_could_not_deliver, 2)
@@ -290,6 +293,7 @@ RANKS_TEST(finalize_reports_a_message_that_it_could_not_deliver, 2)
 	ranks_barrier();
 	if (rank == 1) {
 		rank_await_exit(0);
+		ASSERT_EQ(0, vicqp_finalize(world));
 		return;
 	}
 	send_pattern(CHECKED, world, 8, 1, 0);
@@ -324,8 +328,7 @@ RANKS_TEST(a_busy_peer_is_not_silent, 2)
 	if (rank == 1)
 		sleep_seconds(3);
 	greet(CHECKED, world, !rank, MIB);
-	leave_together(CHECKED, world);
-	ASSERT_STREQ("", rank_reports());
+	leave_quietly(CHECKED, world);
 }
 
 /* Rank 2 stands for the scheduler. Rank 0 goes on first, and finds its peer still stopped. */

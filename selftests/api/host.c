@@ -90,16 +90,19 @@ static json_t *run_stat(void)
 
 const json_t *stat_await(const char *name, uint64_t least)
 {
+	static json_t *document;
+
 	for (;;) {
-		json_t *document = run_stat(), *row;
+		json_t *row;
 		size_t i;
 
+		json_decref(document);
+		document = run_stat();
 		json_array_foreach(json_object_get(document, "queue_pairs"), i, row) {
 			if (stat_counter(row, "pid") == (uint64_t)getpid() &&
 			    stat_counter(row, name) >= least)
 				return row;
 		}
-		json_decref(document);
 		sleep_seconds(0.05);
 	}
 }

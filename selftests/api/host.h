@@ -22,7 +22,8 @@ struct host_counters host_counters(void);
 /* A counter of the host's network stack, such as "Udp" "RcvbufErrors". */
 uint64_t host_snmp(const char *protocol, const char *name);
 
-/* This rank's row of "vicqp stat", once its counter @name has reached @least. */
+/* This rank's row of "vicqp stat", once its counter @name has reached @least. Until the next call.
+ */
 const json_t *stat_await(const char *name, uint64_t least);
 uint64_t stat_counter(const json_t *object, const char *name);
 

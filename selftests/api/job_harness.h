@@ -33,15 +33,16 @@
 	static void name##_rank(CHECKS, int rank)
 
 /* The body also sees @world. The job must end in good order, with nothing reported. */
-#define JOB_TEST(name, count)                                               \
+#define JOB_TEST(name, count) JOB_TEST_JOINED_BY(name, count, join(CHECKED))
+
+#define JOB_TEST_JOINED_BY(name, count, joining)                            \
 	static void name##_job(CHECKS, struct vicqp_comm *world, int rank); \
 	RANKS_TEST(name, count)                                             \
 	{                                                                   \
-		struct vicqp_comm *world = join(CHECKED);                   \
+		struct vicqp_comm *world = joining;                         \
                                                                             \
 		name##_job(CHECKED, world, rank);                           \
-		leave_together(CHECKED, world);                             \
-		ASSERT_STREQ("", rank_reports());                           \
+		leave_quietly(CHECKED, world);                              \
 	}                                                                   \
 	static void name##_job(CHECKS, struct vicqp_comm *world, int rank)
 
@@ -67,6 +68,12 @@ static inline void leave_together(CHECKS, struct vicqp_comm *world)
 {
 	ranks_barrier();
 	ASSERT_EQ(0, vicqp_finalize(world));
+}
+
+static inline void leave_quietly(CHECKS, struct vicqp_comm *world)
+{
+	leave_together(CHECKED, world);
+	ASSERT_STREQ("", rank_reports());
 }
 
 /* The message of a tag is that tag's pattern. */

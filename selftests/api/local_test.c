@@ -34,17 +34,7 @@ static struct vicqp_comm *join_on_new_host(CHECKS, int rank)
 	return join(CHECKED);
 }
 
-#define LOCAL_TEST(name, count)                                             \
-	static void name##_job(CHECKS, struct vicqp_comm *world, int rank); \
-	RANKS_TEST(name, count)                                             \
-	{                                                                   \
-		struct vicqp_comm *world = join_on_new_host(CHECKED, rank); \
-                                                                            \
-		name##_job(CHECKED, world, rank);                           \
-		leave_together(CHECKED, world);                             \
-		ASSERT_STREQ("", rank_reports());                           \
-	}                                                                   \
-	static void name##_job(CHECKS, struct vicqp_comm *world, int rank)
+#define LOCAL_TEST(name, count) JOB_TEST_JOINED_BY(name, count, join_on_new_host(CHECKED, rank))
 
 static void greet_in_all_sizes(CHECKS, struct vicqp_comm *world, int other)
 {
@@ -126,6 +116,16 @@ LOCAL_TEST(sends_arrive_while_the_sender_computes, 2)
 	}
 }
 
+/* This races with the library's thread on purpose: any call would move the message itself. */
+__attribute__((no_sanitize("thread"))) static void await_bytes(const volatile uint8_t *bytes,
+							       const uint8_t *expected, size_t size)
+{
+	for (size_t i = 0; i < size; i++) {
+		while (bytes[i] != expected[i])
+			sleep_seconds(0.002);
+	}
+}
+
 LOCAL_TEST(a_large_message_arrives_while_the_receiver_computes, 2)
 {
 	uint8_t *bytes = scratch(PATTERN_SIZE);
@@ -137,8 +137,8 @@ LOCAL_TEST(a_large_message_arrives_while_the_receiver_computes, 2)
 	ranks_barrier();
 	if (rank == 0)
 		send_pattern(CHECKED, world, PATTERN_SIZE, 1, 0);
-	while (rank == 1 && memcmp(bytes, pattern(0), PATTERN_SIZE) != 0)
-		sleep_seconds(0.002);
+	else
+		await_bytes(bytes, pattern(0), PATTERN_SIZE);
 	ASSERT_EQ(0, vicqp_wait(&request, NULL));
 }
 
@@ -169,8 +169,7 @@ static void forbid(CHECKS, int call)
 static void talk_and_leave(CHECKS, struct vicqp_comm *world, int rank)
 {
 	greet_in_all_sizes(CHECKED, world, !rank);
-	leave_together(CHECKED, world);
-	ASSERT_STREQ("", rank_reports());
+	leave_quietly(CHECKED, world);
 }
 
 RANKS_TEST(it_needs_no_access_to_another_process, 2)
@@ -179,8 +178,11 @@ RANKS_TEST(it_needs_no_access_to_another_process, 2)
 	forbid(CHECKED, SYS_process_vm_writev);
 	forbid(CHECKED, SYS_ptrace);
 	talk_and_leave(CHECKED, join_on_new_host(CHECKED, rank), rank);
+	/* A check for leaks needs ptrace(). */
+	exit_unchecked(0);
 }
 
+/* A check for leaks needs the /proc of its own PID namespace, and to fork into a living one. */
 RANKS_TEST(it_works_across_pid_and_ipc_namespaces, 2)
 {
 	int status;
@@ -191,10 +193,11 @@ RANKS_TEST(it_works_across_pid_and_ipc_namespaces, 2)
 		prctl(PR_SET_PDEATHSIG, SIGKILL);
 		ASSERT_EQ(1, getpid());
 		talk_and_leave(CHECKED, join(CHECKED), rank);
-		return;
+		exit_unchecked(0);
 	}
 	ASSERT_LT(0, wait(&status));
 	ASSERT_EQ(0, status);
+	exit_unchecked(0);
 }
 
 static void talk_without_sharing(CHECKS, struct vicqp_comm *world, int rank)
@@ -276,7 +279,7 @@ RANKS_TEST(what_a_killed_rank_had_sent_arrives_and_no_file_remains, 2)
 			send_pattern(CHECKED, world, sizes[tag], 0, tag);
 		if (!fork()) {
 			rank_await_exit(1);
-			_exit(kill(rank_pid(0), SIGCONT));
+			exit_unchecked(kill(rank_pid(0), SIGCONT));
 		}
 		rank_crash();
 	}
@@ -314,7 +317,7 @@ RANKS_TEST(a_large_message_that_a_killed_rank_never_read_is_undelivered, 2)
 	ASSERT_EQ(-EAGAIN, vicqp_test(&request, NULL));
 	if (!fork()) {
 		await_stop(1);
-		_exit(kill(rank_pid(0), SIGCONT));
+		exit_unchecked(kill(rank_pid(0), SIGCONT));
 	}
 	raise(SIGSTOP);
 }
@@ -330,7 +333,7 @@ JOB_TEST(a_child_that_finalizes_leaves_its_parent_in_the_job, 3)
 				greet(CHECKED, world, other, MIB);
 		}
 		if (!fork())
-			_exit(vicqp_finalize(world));
+			exit_unchecked(vicqp_finalize(world));
 		ASSERT_LT(0, wait(&status));
 		ASSERT_EQ(0, status);
 	}
@@ -344,6 +347,7 @@ RANKS_TEST(a_living_child_does_not_hide_its_parents_death, 3)
 		greet(CHECKED, world, 0, 8);
 		ranks_barrier();
 		ASSERT_EQ(-ECONNRESET, vicqp_recv(world, NULL, 0, 0, 0, NULL));
+		vicqp_finalize(world);
 		return;
 	}
 	greet(CHECKED, world, 1, 8);
@@ -352,7 +356,7 @@ RANKS_TEST(a_living_child_does_not_hide_its_parents_death, 3)
 	if (!fork()) {
 		rank_await_exit(1);
 		rank_await_exit(2);
-		_exit(0);
+		exit_unchecked(0);
 	}
 	rank_crash();
 }
@@ -394,6 +398,7 @@ RANKS_TEST(a_stopped_peer_is_silent_holds_up_nobody_and_is_owed_its_messages, 3)
 		greet_in_all_sizes(CHECKED, world, 2 - rank);
 	if (rank) {
 		rank_await_exit(0);
+		vicqp_finalize(world);
 		return;
 	}
 	EXPECT_EQ(-ETIMEDOUT, vicqp_finalize(world));

@@ -149,8 +149,8 @@ static inline struct child fork_child(CHECKS, uint8_t *bytes, int seed, bool wri
 		close(ends[0]);
 		if (writes)
 			memcpy(bytes, pattern(seed), LARGE);
-		_exit(write(ends[1], &sign, 1) != 1 || read(ends[1], &sign, 1) != 0 ||
-		      memcmp(bytes, pattern(seed), LARGE) != 0);
+		exit_unchecked(write(ends[1], &sign, 1) != 1 || read(ends[1], &sign, 1) != 0 ||
+			       memcmp(bytes, pattern(seed), LARGE) != 0);
 	}
 	close(ends[1]);
 	ASSERT_EQ(1, read(child.leash, &sign, 1));
@@ -249,8 +249,7 @@ static inline void run_job(CHECKS, int rank, void (*traffic)(PAIR))
 	struct vicqp_comm *world = join(CHECKED);
 
 	traffic(PAIRED);
-	leave_together(CHECKED, world);
-	ASSERT_STREQ("", rank_reports());
+	leave_quietly(CHECKED, world);
 }
 
 /* A case for each MTU, whose ranks call @setup with it and then run @traffic. */

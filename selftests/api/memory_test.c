@@ -2,6 +2,7 @@
 /* Large messages need no special memory, and no privilege. */
 #include <grp.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
 
 #include "host.h"
 #include "memory_kinds.h"
@@ -66,7 +67,8 @@ static void ordinary_user(CHECKS, int mtu)
 		ASSERT_EQ(0, setgroups(0, NULL));
 		ASSERT_EQ(0, setuid(NOBODY));
 	}
-	ASSERT_EQ(-1, mlock(scratch(2 * LOCKABLE), 2 * LOCKABLE));
+	/* The sanitizers replace mlock() with a function that does nothing. */
+	ASSERT_EQ(-1, syscall(SYS_mlock, scratch(2 * LOCKABLE), 2 * LOCKABLE));
 	ASSERT_EQ(ENOMEM, errno);
 }
 

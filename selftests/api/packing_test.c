@@ -35,9 +35,12 @@ static void pass_burst(CHECKS, struct vicqp_comm *world, int rank, int count)
 /* The sender dies with its background thread, so what arrives had left within the calls. */
 RANKS_TEST(the_first_4_sends_after_a_poll_leave_at_once, 2)
 {
-	pass_burst(CHECKED, connect_and_poll(CHECKED, rank), rank, PROMPT_SENDS);
+	struct vicqp_comm *world = connect_and_poll(CHECKED, rank);
+
+	pass_burst(CHECKED, world, rank, PROMPT_SENDS);
 	if (rank == 0)
 		rank_crash();
+	vicqp_finalize(world);
 }
 
 /* To the library, a sender that waits at the barrier is computing. */

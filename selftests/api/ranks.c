@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "ranks.h"
 
+#include <dirent.h>
 #include <err.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -15,6 +16,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
@@ -110,6 +112,24 @@ const char *built_program(const char *name)
 	require(realpath("/proc/self/exe", self), "realpath");
 	snprintf(path, sizeof(path), "%s/../../bin/%s", dirname(self), name);
 	return path;
+}
+
+int count_entries(const char *path)
+{
+	DIR *folder = opendir(path);
+	int count = 0;
+
+	require(folder, path);
+	while (readdir(folder))
+		count++;
+	closedir(folder);
+	return count - 2; /* . and .. */
+}
+
+void exit_unchecked(int status)
+{
+	syscall(SYS_exit_group, status);
+	__builtin_unreachable();
 }
 
 static const char *node_of(int rank)

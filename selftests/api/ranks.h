@@ -45,6 +45,13 @@ void host_pass_packets(void);
 __attribute__((format(printf, 1, 2))) bool shell(const char *format, ...);
 /* The path of a program from the same build as the test. */
 const char *built_program(const char *name);
+/* The entries of a folder such as /proc/self/fd. */
+int count_entries(const char *path);
+/*
+ * Ends this process with no check for leaks, even in an instrumented build. A rank's child needs
+ * it, since it holds a copy of a job that it cannot free.
+ */
+__attribute__((noreturn)) void exit_unchecked(int status);
 
 double seconds_now(void);
 void sleep_seconds(double seconds);

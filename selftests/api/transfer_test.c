@@ -1,8 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* Messages of every size arrive whole, in order, and within the receiver's means. */
-#include <malloc.h>
-
 #include "job_harness.h"
+#include "selftests/unit/heap_in_use.h"
 
 #define GIB ((size_t)1 << 30)
 #define GUARD 64
@@ -99,7 +98,7 @@ JOB_TEST(a_child_forked_after_a_long_exchange_swallows_nothing, 2)
 		char end;
 
 		close(alive[1]);
-		_exit((int)read(alive[0], &end, 1));
+		exit_unchecked((int)read(alive[0], &end, 1));
 	}
 	/* The background thread takes over meanwhile, and closes that socket. */
 	sleep_seconds(0.05);
@@ -288,13 +287,6 @@ RANKS_TEST(a_message_beyond_4_gib_in_shared_memory, 2)
 RANKS_TEST(a_message_beyond_4_gib_over_loopback, 2)
 {
 	transfer_beyond_4_gib(CHECKED, rank, "0");
-}
-
-static size_t heap_in_use(void)
-{
-	struct mallinfo2 heap = mallinfo2();
-
-	return heap.uordblks + heap.hblkhd;
 }
 
 static void overflow_and_receive_in_reverse(CHECKS, int rank, int count, size_t size)

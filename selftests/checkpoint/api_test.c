@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* Saving and restoring when all goes well, and the mistakes that a program can make. */
-#include <pthread.h>
 #include <semaphore.h>
 #include <signal.h>
 #include <sys/resource.h>
@@ -237,6 +236,7 @@ STATE_TEST(buffers_callbacks_and_empty_regions_come_back, 2)
 		ASSERT_EQ(i + rank, value);
 	}
 	ASSERT_EQ(0, vicqp_dss_remaining(buffer));
+	vicqp_dss_free(&buffer);
 }
 
 STATE_TEST(open_files_keep_their_pointers, 2)
@@ -330,7 +330,7 @@ STATE_TEST(bad_arguments_are_refused, 2)
 	struct vicqp_checkpoint *checkpoint = NULL;
 	char name[VICQP_CHECKPOINT_MAX_NAME + 2] = "";
 
-	for (size_t i = 0; i < sizeof(bad) / sizeof(void *); i++)
+	for (size_t i = 0; i < ARRAY_SIZE(bad); i++)
 		ASSERT_EQ(-EINVAL,
 			  vicqp_checkpoint_open(world, "x", rank ? bad[i] : NULL, &checkpoint));
 	ASSERT_EQ(-E2BIG, vicqp_checkpoint_open(world, "x", OPTIONS(.flags = 4), &checkpoint));

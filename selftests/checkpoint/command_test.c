@@ -79,7 +79,7 @@ STATE_TEST(misuse_is_refused, 1)
 					     "prune --keep 1 .",
 					     "prune --keep 2.5 ." };
 
-	for (size_t i = 0; i < sizeof(lines) / sizeof(void *); i++)
+	for (size_t i = 0; i < ARRAY_SIZE(lines); i++)
 		ONCE(state, COMMAND " %s; test $? = 2", VICQP, lines[i]);
 	ONCE(state, COMMAND " list absent; test $? = 1", VICQP);
 	ASSERT_TRUE(rank_reported("absent: No such file"));

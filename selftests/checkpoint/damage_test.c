@@ -159,7 +159,7 @@ STATE_TEST(unreadable_checkpoints_never_become_a_fresh_start, 2)
 		"truncate -s 9 node1/rank-0/*",
 	};
 
-	for (size_t i = 0; i < sizeof(losses) / sizeof(void *); i++) {
+	for (size_t i = 0; i < ARRAY_SIZE(losses); i++) {
 		state_build(CHECKED, state, own_host(state),
 			    OPTIONS(.flags = VICQP_CHECKPOINT_NO_PARTNER), 3);
 		ONCE(state, "%s && find . -name '0*' | sort >../before", losses[i]);
@@ -292,17 +292,15 @@ static int crash(void)
 
 RANKS_TEST(a_rank_that_dies_in_a_write_fails_the_others, 2)
 {
-	struct state *state = scratch(sizeof(*state));
+	struct state *state = state_join(CHECKED, rank);
 
-	ASSERT_EQ(0, chdir(getenv("TMPDIR") ?: "/tmp"));
-	state->world = join(CHECKED);
-	state->rank = rank;
 	state_open(CHECKED, state, own_host(state), NULL);
 	ASSERT_EQ(0, state_save(state, 1));
 	disk.before = rank ? crash : NULL;
 	ASSERT_EQ(-ECONNRESET, state_save(state, 2));
 	ASSERT_EQ(0, vicqp_checkpoint_close(&state->checkpoint));
 	ASSERT_EQ(1, count_files("node1/*.commit", NULL));
+	vicqp_finalize(state->world);
 }
 
 TEST_HARNESS_MAIN

@@ -112,6 +112,13 @@ static struct sample *sample_open(CHECKS, struct state *state, const char *folde
 	return sample;
 }
 
+static void sample_close(CHECKS, struct state *state, struct sample *sample)
+{
+	ASSERT_EQ(0, vicqp_file_close(&sample->file));
+	ASSERT_EQ(0, vicqp_checkpoint_close(&state->checkpoint));
+	vicqp_dss_free(&sample->buffer);
+}
+
 static void sample_write(CHECKS, struct state *state, const char *folder)
 {
 	struct sample *sample = sample_open(CHECKED, state, folder);
@@ -129,7 +136,7 @@ static void sample_write(CHECKS, struct state *state, const char *folder)
 	ASSERT_EQ(0, vicqp_send(state->world, "world", 6, !rank, 60));
 	ASSERT_EQ(0, vicqp_send(sample->other, "other", 6, !rank, 70));
 	ASSERT_EQ(0, vicqp_checkpoint_save(state->checkpoint, 30));
-	ASSERT_EQ(0, vicqp_file_close(&sample->file));
+	sample_close(CHECKED, state, sample);
 	new_job(CHECKED, state);
 }
 
@@ -156,7 +163,7 @@ static void sample_read(CHECKS, struct state *state, const char *folder)
 	ASSERT_STREQ("world", text);
 	ASSERT_EQ(0, vicqp_recv(sample->other, text, sizeof(text), !rank, 70, NULL));
 	ASSERT_STREQ("other", text);
-	ASSERT_EQ(0, vicqp_file_close(&sample->file));
+	sample_close(CHECKED, state, sample);
 	ASSERT_STREQ("", rank_reports());
 }
 

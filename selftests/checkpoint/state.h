@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* A rank with one region, whose bytes at each step are known, and a working folder of its test's.
- */
+/* A rank with one region, whose bytes at each step are known, and a folder for its test. */
 #ifndef VICQP_SELFTESTS_CHECKPOINT_STATE_H
 #define VICQP_SELFTESTS_CHECKPOINT_STATE_H
 
@@ -32,13 +31,8 @@ struct state {
 	static void name##_body(CHECKS, struct state *state, int rank);   \
 	RANKS_TEST(name, count)                                           \
 	{                                                                 \
-		struct state *state = scratch(sizeof(*state));            \
+		struct state *state = state_join(CHECKED, rank);          \
                                                                           \
-		ASSERT_EQ(0, chdir(getenv("TMPDIR") ?: "/tmp"));          \
-		mkdir(#name, 0700);                                       \
-		ASSERT_EQ(0, chdir(#name));                               \
-		state->world = join(CHECKED);                             \
-		state->rank = rank;                                       \
 		name##_body(CHECKED, state, rank);                        \
 		ASSERT_EQ(0, vicqp_checkpoint_close(&state->checkpoint)); \
 		leave_together(CHECKED, state->world);                    \
@@ -56,6 +50,18 @@ struct state {
 
 #define COMMAND "'%s' checkpoint"
 #define VICQP built_program("vicqp")
+
+static inline struct state *state_join(CHECKS, int rank)
+{
+	struct state *state = scratch(sizeof(*state));
+
+	ASSERT_EQ(0, chdir(getenv("TMPDIR") ?: "/tmp"));
+	mkdir(_metadata->name, 0700);
+	ASSERT_EQ(0, chdir(_metadata->name));
+	state->world = join(CHECKED);
+	state->rank = rank;
+	return state;
+}
 
 static inline const char *own_host(const struct state *state)
 {

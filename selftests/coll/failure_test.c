@@ -237,9 +237,13 @@ RANKS_TEST(a_dead_relay_fails_those_below_it, HOSTS)
 					  error);
 			if (!error)
 				ASSERT_PATTERN(data, size, 0);
+			if (!error && rank)
+				free(data);
 		}
 	}
 	leave_as_survivor(CHECKED, survivors, worlds[0]);
+	for (size_t mode = 1; mode < ARRAY_SIZE(xcast_modes); mode++)
+		vicqp_finalize(worlds[mode]);
 }
 
 static uint8_t *relayed;
@@ -269,6 +273,7 @@ RANKS_TEST(a_relay_that_dies_in_midstream_fails_those_after_it, HOSTS)
 	relayed = rank == 2 ? bytes : NULL;
 	ASSERT_EQ(rank ? -ECONNRESET : 0, vicqp_bcast(comm, bytes, size, 0));
 	leave_as_survivor(CHECKED, survivors, alone);
+	vicqp_finalize(world);
 }
 
 TEST_HARNESS_MAIN

@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* Every hooked call, with every answer: what it returns, whether it took effect, and what ran. */
-#include <dirent.h>
-#include <malloc.h>
 #include <stdlib.h>
 
 #include "crcp_harness.h"
+#include "msg/internal.h"
+#include "selftests/unit/heap_in_use.h"
 
 #define REFUSAL (-EDQUOT)
 #define SMALL 8
@@ -45,7 +45,9 @@ static int spy_pre(void *state, struct vicqp_crcp_call *call)
 	spy.is_armed = false;
 	spy.pres++;
 	call->scratch = 1;
-	if (spy.answer > 0 && call->op == VICQP_CRCP_TRANSPORT_ALLOC)
+	if (call->op == VICQP_CRCP_TRANSPORT_FREE)
+		spy.memory = call->buffer;
+	else if (spy.answer > 0 && call->op == VICQP_CRCP_TRANSPORT_ALLOC)
 		call->buffer = spy.memory;
 	else if (spy.answer > 0 && (call->op == VICQP_CRCP_PROBE || call->op == VICQP_CRCP_IPROBE))
 		call->size = MADE_UP_SIZE;
@@ -72,18 +74,6 @@ static const struct vicqp_crcp_component spy_component = {
 static void arm(void)
 {
 	spy.is_armed = true;
-}
-
-static int entries_of(const char *folder)
-{
-	DIR *listing = opendir(folder);
-	int count = 0;
-
-	while (listing && readdir(listing))
-		count++;
-	if (listing)
-		closedir(listing);
-	return count;
 }
 
 static int open_job(struct trial *trial)
@@ -158,14 +148,19 @@ static void request_complete(struct trial *trial)
 		trial->result = spy.posted_result = 0;
 }
 
+static bool has_background_thread(void)
+{
+	return shell("grep -qsx vicqp /proc/%d/task/*/comm", getpid());
+}
+
 static void enable(struct trial *trial)
 {
 	close_job(trial);
-	while (entries_of("/proc/self/task") > 3)
+	while (has_background_thread())
 		sleep_seconds(0.001);
 	arm();
 	trial->result = open_job(trial);
-	trial->took_effect = !trial->result && entries_of("/proc/self/task") > 3;
+	trial->took_effect = has_background_thread();
 }
 
 static void add_comm(struct trial *trial)
@@ -330,14 +325,21 @@ static void ft_event(struct trial *trial)
 
 static void transport_finalize(struct trial *trial)
 {
+	CHECKS = trial->_metadata;
+	struct engine *engine;
 	int descriptors;
 
 	close_job(trial);
-	descriptors = entries_of("/proc/self/fd");
-	open_job(trial);
+	descriptors = count_entries("/proc/self/fd");
+	ASSERT_EQ(0, open_job(trial));
+	engine = trial->world->job->port->link.engine;
 	arm();
 	trial->result = close_job(trial);
-	trial->took_effect = entries_of("/proc/self/fd") == descriptors;
+	trial->took_effect = count_entries("/proc/self/fd") == descriptors;
+	/* The engine is all that may be left. */
+	if (!trial->took_effect)
+		engine->ops->close(engine);
+	ASSERT_EQ(descriptors, count_entries("/proc/self/fd"));
 }
 
 static void transport_alloc(struct trial *trial)
@@ -362,11 +364,13 @@ static void transport_free(struct trial *trial)
 
 	await_message(trial, STORED);
 	has_message(trial);
-	used = mallinfo2().uordblks;
+	used = heap_in_use();
 	arm();
 	receive_pattern(trial->_metadata, trial->world, STORED, 0, TAG);
 	trial->result = spy.posted_result;
-	trial->took_effect = mallinfo2().uordblks + STORED / 2 < used;
+	trial->took_effect = heap_in_use() + STORED / 2 < used;
+	if (!trial->took_effect)
+		free(spy.memory);
 }
 
 static void remote_memory(struct trial *trial)

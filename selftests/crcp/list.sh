@@ -2,6 +2,7 @@
 # shellcheck shell=bash disable=SC2154 # selftests/run sets the variables
 add_programs native crcp "$hosts" 2 env VICQP_ENGINE=socket
 add native/crcp/trace "$hosts" 2 selftests/crcp/trace_test.sh
+add native/crcp/trace.mpi "$hosts" 2 selftests/crcp/trace_test.sh mpi
 if [[ ${LONG:-} ]]; then
 	add_programs "$oldest" crcp "$hosts" 2 env VICQP_ENGINE=kmod
 	for case in checkpoints_at_short_intervals_under_wildcards{,_under_loss}; do

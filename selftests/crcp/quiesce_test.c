@@ -1,13 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* What a quiesce settles, what it holds back, and how it fails. */
-#include <malloc.h>
 #include <pthread.h>
 #include <sched.h>
 #include <stdatomic.h>
 #include <stdlib.h>
-#include <sys/resource.h>
 
 #include "crcp_harness.h"
+#include "selftests/unit/heap_in_use.h"
 
 #define DRAINED_SIZE (16 * MIB)
 
@@ -235,7 +234,7 @@ static void *receive_while_draining(void *argument)
 	uint8_t *bytes = scratch(DRAINED_SIZE);
 
 	/* The drain has begun once it has taken its memory. */
-	while (mallinfo2().hblkhd < DRAINED_SIZE)
+	while (heap_in_use() < DRAINED_SIZE)
 		sched_yield();
 	helper->result = vicqp_recv(helper->world, bytes, DRAINED_SIZE, 1, 0, NULL);
 	return bytes;
@@ -252,7 +251,6 @@ SITUATION(a_receive_takes_a_message_that_is_being_drained, 2)
 		memcpy(bytes + DRAINED_SIZE - KIB, pattern(1), KIB);
 		ASSERT_EQ(0, vicqp_issend(*world, bytes, DRAINED_SIZE, 0, 0, &request));
 	} else {
-		mallopt(M_MMAP_THRESHOLD, MIB);
 		ASSERT_EQ(0, pthread_create(&thread, NULL, receive_while_draining, &helper));
 	}
 	ASSERT_EQ(0, vicqp_quiesce_start(*world));
@@ -327,11 +325,18 @@ RANKS_TEST(a_rank_that_has_died_is_named, 4)
 	vicqp_finalize(world);
 }
 
+/* A sanitizer's shadow alone is past any fixed limit. */
+static void limit_growth(CHECKS, size_t bytes)
+{
+	ASSERT_TRUE(shell(
+		"prlimit -p %d --data=$(($(awk '/^VmData/ { print $2 }' /proc/%d/status) * 1024 + %zu))",
+		getpid(), getpid(), bytes));
+}
+
 RANKS_TEST(a_receiver_without_the_memory_fails_it_and_loses_nothing, 2)
 {
 	const size_t size = 1024 * MIB;
 	struct vicqp_comm *world = join(CHECKED);
-	const struct rlimit limit = { size / 2, size / 2 };
 	struct vicqp_request *request = NULL;
 	uint8_t first[8];
 
@@ -339,7 +344,7 @@ RANKS_TEST(a_receiver_without_the_memory_fails_it_and_loses_nothing, 2)
 		ASSERT_EQ(0, vicqp_isend(world, memcpy(scratch(size), pattern(1), 8), size, 0, 1,
 					 &request));
 	if (!rank)
-		ASSERT_EQ(0, setrlimit(RLIMIT_DATA, &limit));
+		limit_growth(CHECKED, size / 2);
 	ASSERT_EQ(-ENOMEM, vicqp_quiesce_start(world));
 	ASSERT_TRUE(rank_reported("because of rank 0: Cannot allocate memory"));
 	if (!rank) {

@@ -200,6 +200,8 @@ SITUATION(traffic_of_the_library_and_of_the_quiesce_is_not_saved, 2)
 	ASSERT_EQ(0, vicqp_quiesce_end(*world));
 	receive_pattern(CHECKED, librarys, LARGE, !rank, 1);
 	ASSERT_EQ(0, vicqp_wait(&request, NULL));
+	vicqp_dss_free(&idle);
+	vicqp_dss_free(&busy);
 }
 
 RANKS_TEST(a_message_that_was_cut_short_fails_the_save, 1)
@@ -216,6 +218,9 @@ RANKS_TEST(a_message_that_was_cut_short_fails_the_save, 1)
 	ASSERT_TRUE(rank_reported("a receive has cut it short"));
 	ASSERT_EQ(-EMSGSIZE, vicqp_wait(&request, NULL));
 	ASSERT_EQ(0, crcp_save_messages(world, saved));
+	ASSERT_EQ(0, vicqp_quiesce_end(world));
+	vicqp_dss_free(&saved);
+	leave_together(CHECKED, world);
 }
 
 static struct vicqp_dss *sample(CHECKS, const struct vicqp_comm *world, uint32_t version)
@@ -236,18 +241,19 @@ static struct vicqp_dss *sample(CHECKS, const struct vicqp_comm *world, uint32_t
 RANKS_TEST(the_saved_form_is_as_specified_and_any_damage_is_safe, 1)
 {
 	struct vicqp_comm *world = join(CHECKED);
-	struct vicqp_dss *damaged = new_buffer(CHECKED);
+	struct vicqp_dss *damaged = new_buffer(CHECKED), *later = sample(CHECKED, world, 2);
+	struct vicqp_dss *restored = sample(CHECKED, world, 1), *whole = sample(CHECKED, world, 1);
 	struct vicqp_status status;
 	int refusals = 0;
 	uint8_t *bytes;
 	size_t size;
 
 	ASSERT_EQ(0, vicqp_quiesce_start(world));
-	ASSERT_EQ(-EPROTONOSUPPORT, crcp_restore_messages(world, sample(CHECKED, world, 2)));
-	ASSERT_EQ(0, crcp_restore_messages(world, sample(CHECKED, world, 1)));
+	ASSERT_EQ(-EPROTONOSUPPORT, crcp_restore_messages(world, later));
+	ASSERT_EQ(0, crcp_restore_messages(world, restored));
 	expect_next(CHECKED, world, 30, 0, 9);
 
-	ASSERT_EQ(0, vicqp_dss_unload(sample(CHECKED, world, 1), (void **)&bytes, &size));
+	ASSERT_EQ(0, vicqp_dss_unload(whole, (void **)&bytes, &size));
 	for (size_t bit = 0; bit < 8 * size; bit++) {
 		int error;
 
@@ -263,6 +269,12 @@ RANKS_TEST(the_saved_form_is_as_specified_and_any_damage_is_safe, 1)
 		}
 	}
 	ASSERT_LT(300, refusals);
+	free(bytes);
+	vicqp_dss_free(&damaged);
+	vicqp_dss_free(&later);
+	vicqp_dss_free(&restored);
+	vicqp_dss_free(&whole);
+	vicqp_finalize(world);
 	/* The hundreds of reports are of no interest. */
 	ASSERT_EQ(0, ftruncate(STDERR_FILENO, 0));
 }

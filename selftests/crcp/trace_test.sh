@@ -2,7 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 # The timelines of the library's programs and of MPI's, and a user's component under MPI.
 #
-# usage: hosts 2 trace_test.sh
+# usage: hosts 2 trace_test.sh [mpi]
 set -u
 # shellcheck source=selftests/tap.sh
 . "${0%/*}/../tap.sh"
@@ -72,11 +72,14 @@ mpi_program_has_its_own_component() {
 	pair "${mpi_program[@]}" && [[ $(<output) == 'received 3000000' ]]
 }
 
-check 'the example keeps its quota' example_keeps_its_quota
-check 'a job is traced, and can quiesce meanwhile' job_is_traced_and_can_quiesce
-check 'names stay text' names_stay_text
-check 'a missing folder is an error' missing_folder_is_an_error
-check 'a full disk ends the trace, but not the program' full_disk_ends_the_trace_but_not_the_program
-check 'an MPI program is traced' mpi_program_is_traced
-check 'an MPI program has its own component' mpi_program_has_its_own_component
+if [[ ${1:-} == mpi ]]; then
+	check 'an MPI program is traced' mpi_program_is_traced
+	check 'an MPI program has its own component' mpi_program_has_its_own_component
+else
+	check 'the example keeps its quota' example_keeps_its_quota
+	check 'a job is traced, and can quiesce meanwhile' job_is_traced_and_can_quiesce
+	check 'names stay text' names_stay_text
+	check 'a missing folder is an error' missing_folder_is_an_error
+	check 'a full disk ends the trace, but not the program' full_disk_ends_the_trace_but_not_the_program
+fi
 finish

@@ -9,7 +9,6 @@
 #include <errno.h>
 #include <sanitizer/lsan_interface.h>
 #include <sys/mman.h>
-#include <sys/syscall.h>
 
 #include "selftests/unit/seeded_harness.h"
 #include "shortage.h"
@@ -95,7 +94,7 @@ static bool survives(int victim, unsigned int first, unsigned int length)
 		workload_prepare();
 		status = !ranks_run(RANKS, run_rank, NULL);
 		fflush(stdout);
-		syscall(SYS_exit_group, status);
+		exit_unchecked(status);
 	}
 	if (wait(&status) > 0 && !status)
 		return true;

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "workload.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <pthread.h>
 #include <sys/mman.h>
@@ -74,16 +73,4 @@ int pass_note(const struct work *work, const void *to_previous, void *from_next,
 	STEP(0);
 	memcpy(from_next, board->notes[work->next], size);
 	return STEP(0);
-}
-
-int count_entries(const char *path)
-{
-	DIR *folder = opendir(path);
-	int count = 0;
-
-	VERIFY(folder);
-	for (struct dirent *entry; (entry = readdir(folder));)
-		count += entry->d_name[0] != '.';
-	closedir(folder);
-	return count;
 }

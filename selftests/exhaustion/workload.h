@@ -53,7 +53,4 @@ int use_individual_file(const struct work *work);
 int use_checkpoints(const struct work *work);
 int use_provider(const struct work *work);
 
-/* The entries of a folder such as /proc/self/fd. */
-int count_entries(const char *path);
-
 #endif

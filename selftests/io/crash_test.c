@@ -90,7 +90,8 @@ static int append_until_killed(void *argument, int rank)
 	}
 	ranks_barrier();
 	trial->has_finished = true;
-	return _metadata->exit_code;
+	/* The file is left open, as by the ranks that were killed. */
+	exit_unchecked(_metadata->exit_code);
 }
 
 static void run_job(CHECKS, struct trial *trial)
@@ -193,7 +194,8 @@ static int recover_until_killed(void *argument, int rank)
 	faults = (struct faults){ .fatal_step = trial->step, .crash = rank_crash };
 	open_file(CHECKED, world, BOTH_WAYS | VICQP_FILE_RECOVER, NULL);
 	trial->has_finished = true;
-	return _metadata->exit_code;
+	/* The file is left open, as by the ranks that were killed. */
+	exit_unchecked(_metadata->exit_code);
 }
 
 TEST(recovery_is_killed_at_every_step)
@@ -310,6 +312,7 @@ static int recover_and_be_overtaken(void *argument, int rank)
 	faults = (struct faults){ .fatal_step = 1, .crash = overtake };
 	file = open_file(CHECKED, overtaker, BOTH_WAYS | VICQP_FILE_RECOVER, NULL);
 	ASSERT_EQ(0, vicqp_file_close(&file));
+	leave_together(CHECKED, overtaker);
 	return _metadata->exit_code;
 }
 

@@ -3,8 +3,8 @@
 #ifndef VICQP_SELFTESTS_IO_FILE_HARNESS_H
 #define VICQP_SELFTESTS_IO_FILE_HARNESS_H
 
-#include <dirent.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <sys/stat.h>
 #include <vicqp/coll.h>
 #include <vicqp/io.h>
@@ -50,18 +50,6 @@ static inline void enter_folder(CHECKS, pid_t owner)
 	snprintf(path, sizeof(path), "/run/tmp/io-%d", owner);
 	mkdir(path, ACCESSPERMS);
 	ASSERT_EQ(0, chdir(path));
-}
-
-static inline int count_entries(const char *path)
-{
-	DIR *folder = opendir(path);
-	int count = -2;
-
-	while (folder && readdir(folder))
-		count++;
-	if (folder)
-		closedir(folder);
-	return count;
 }
 
 /* To free. A NUL follows it. */

@@ -17,7 +17,8 @@ $(BUILD)/selftests/sanitizers/plant: $(call objects,selftests/sanitizers)
 
 .PHONY: sanitized-tests check-sanitizers coverage
 
-sanitized-tests: $(LIBRARY) $(PROVIDER) $(COMMAND) $(HEAT) $(BUILD)/selftests/sanitizers/plant \
+sanitized-tests: $(LIBRARY) $(PROVIDER) $(COMMAND) $(HEAT) $(BUILD)/bin/vicqp-crcp \
+	$(BUILD)/selftests/sanitizers/plant \
 	$(filter $(SANITIZED_FOLDERS:%=$(BUILD)/selftests/%/%),$(TEST_PROGRAMS))
 
 # Forked tests and ranks leave by _exit(), which would skip the leak check and the counts' dump.

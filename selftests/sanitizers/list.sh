@@ -1,22 +1,28 @@
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 # shellcheck shell=bash
 
-# add_sanitized KIND FOLDERS UNFIT: the quick native tests of FOLDERS, but those that match UNFIT.
+# The cases that cannot run under ThreadSanitizer, whose shadow is several times the memory in use.
+declare -A unfit_cases=(
+	[thread/api/transfer]='-T a_message_beyond_4_gib_in_shared_memory -T a_message_beyond_4_gib_over_loopback'
+	[thread/checkpoint/api]='-T blocking_saves_make_no_copy_and_others_one'
+)
+
+# add_sanitized KIND FOLDERS: the quick native tests of FOLDERS.
 add_sanitized() {
 	local build=$VICQP_BUILD/sanitizers/$1 name command
 
 	while read -r name command; do
-		[[ $name =~ ^native/($3)$ ]] ||
-			eval "add native/sanitizers/$1/${name#native/} selftests/sanitizers/watch" \
-				"env VICQP_BUILD=${build@Q} $command"
+		name=$1/${name#native/}
+		# One replaces malloc(), and the others link an MPI.
+		[[ $name =~ /(coll/memory|checkpoint/examples|crcp/trace.mpi)$ ]] ||
+			eval "add native/sanitizers/$name selftests/sanitizers/watch" \
+				"env -u LONG VICQP_BUILD=${build@Q} $command ${unfit_cases[$name]:-}"
 	done < <(LONG='' SANITIZE='' VICQP_BUILD=$build TESTS="^native/($2)/" selftests/run --list)
 }
 
 if [[ ${LONG:-}${SANITIZE:-} ]]; then
 	threaded='api|checkpoint|coll|crcp|exhaustion|fabric|fcoll|io|networks|rma|soak'
-	# These need a real mlock(), replace malloc(), measure memory, or link an MPI.
-	unfit='api/memory|coll/memory|unit/queues|checkpoint/examples'
 	add native/sanitizers/planted selftests/sanitizers/planted_test.sh
-	add_sanitized address "$threaded|engine|sim|unit" "$unfit"
-	add_sanitized thread "$threaded" "$unfit|checkpoint/api"
+	add_sanitized address "$threaded|engine|sim|unit"
+	add_sanitized thread "$threaded"
 fi

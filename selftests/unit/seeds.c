@@ -2,7 +2,6 @@
 #include "selftests/unit/seeds.h"
 
 #include <inttypes.h>
-#include <malloc.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -96,33 +95,6 @@ void *must_allocate(size_t size)
 	CHECK(memory);
 	return memory;
 }
-
-#ifdef __SANITIZE_ADDRESS__
-size_t __sanitizer_get_current_allocated_bytes(void);
-
-size_t heap_in_use(void)
-{
-	return __sanitizer_get_current_allocated_bytes();
-}
-#else
-size_t heap_in_use(void)
-{
-	void *volatile blocks[64][32];
-	struct mallinfo2 heap;
-
-	/* glibc counts its cache of small blocks as in use, so that is made full every time. */
-	for (size_t size = 0; size < ARRAY_SIZE(blocks); size++) {
-		for (size_t i = 0; i < ARRAY_SIZE(blocks[0]); i++)
-			blocks[size][i] = malloc(24 + 16 * size);
-	}
-	for (size_t size = 0; size < ARRAY_SIZE(blocks); size++) {
-		for (size_t i = 0; i < ARRAY_SIZE(blocks[0]); i++)
-			free(blocks[size][i]);
-	}
-	heap = mallinfo2();
-	return heap.uordblks + heap.hblkhd;
-}
-#endif
 
 static ssize_t keep_report(void *cookie, const char *bytes, size_t size)
 {

@@ -4,6 +4,7 @@
 #define VICQP_SELFTESTS_SEEDS_H
 
 #include "base/compiler.h"
+#include "selftests/unit/heap_in_use.h"
 
 /* Runs @body once a seed, in a child, so that even a crash is reported with its seed. */
 bool seeds_run(uint64_t default_count, void (*body)(void));
@@ -50,8 +51,6 @@ static inline bool draw_chance(double probability)
 
 /* Zeroed memory; running out fails the seed. */
 void *must_allocate(size_t size);
-/* The bytes that this process has allocated and not freed. */
-size_t heap_in_use(void);
 
 /* Diverts the library's reports from now on, and forgets earlier ones. */
 void reports_capture(void);
