@@ -14,5 +14,5 @@ suite_cases() {
 	pair_cases mtu1500 latency 1 0.9 "${sizes[@]}"
 	pair_cases mtu1500 rate 1 0.9 "${sizes[@]:0:11}"
 	pair_cases mtu1500 bandwidth 1 0.9 "${sizes[@]:11}"
-	pair_cases mtu1500 burst 1 0.9 2 4 6 16
+	pair_cases mtu1500 burst 1 0.9 2 4 6 16 40
 }

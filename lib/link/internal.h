@@ -95,8 +95,8 @@ void channel_set_peer_window(struct channel *channel, uint32_t window);
 uint32_t link_receive_window(const struct link *link);
 
 /* transmit.c */
-/* Learns, at a poll, whether the run of writes before it should have been held back. */
-void link_judge_run(struct link *link);
+/* Returns whether a poll ends the run of writes, and if so learns whether to hold the next back. */
+bool link_end_run(struct link *link);
 
 /* receive.c */
 void *link_guess_place(void *link, const struct arrival *arrival);

@@ -189,6 +189,7 @@ struct link {
 	uint64_t now; /* when the clock was last read */
 	uint32_t polls;
 	uint32_t longest_run; /* of writes to one channel since the last poll, if it was long */
+	uint32_t run_seen; /* its length at a poll that did not end it */
 	uint32_t prompt_writes; /* how long a run may be and not wait to share packets */
 	/* Something waits to be sent, or a transfer is under way; link_tick() clears it. */
 	bool is_busy;
@@ -207,6 +208,7 @@ struct link {
 	uint32_t bulk_senders; /* channels that transfers are expected from */
 	uint64_t next_tick;
 	uint64_t checked_at;
+	uint64_t run_seen_at; /* when the run had reached @run_seen, near enough */
 	struct pool flights;
 	struct pool chunks[CHUNK_CLASSES];
 	struct link_counters counters;

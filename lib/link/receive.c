@@ -290,9 +290,8 @@ static bool poll_network(struct link *link)
 
 void link_push(struct link *link)
 {
-	link->polls++;
-	if (unlikely(link->longest_run))
-		link_judge_run(link);
+	if (likely(!link->longest_run) || link_end_run(link))
+		link->polls++;
 	link_flush(link);
 }
 

@@ -324,17 +324,27 @@ static bool is_prompt_write(struct channel *channel)
 	return channel->writes_since_poll <= link->prompt_writes;
 }
 
-void link_judge_run(struct link *link)
+bool link_end_run(struct link *link)
 {
-	uint64_t last_send = link->now;
-	uint32_t run = link->longest_run;
+	const uint32_t run = link->longest_run;
+	bool has_paused;
 
+	if (run != link->run_seen) {
+		link->run_seen = run;
+		link->run_seen_at = link->now;
+	}
 	link_read_clock(link);
-	if (run <= MOST_PROMPT_WRITES && link->now - last_send > LONG_PAUSE)
+	has_paused = link->now - link->run_seen_at > LONG_PAUSE;
+	/* An arrival may wake the background thread at any point of a run, or of its pause. */
+	if (!has_paused && link->engine->will_sleep)
+		return false;
+	if (has_paused && run <= MOST_PROMPT_WRITES)
 		link->prompt_writes = max_u32(link->prompt_writes, run);
 	else
 		link->prompt_writes /= 2;
 	link->longest_run = 0;
+	link->run_seen = 0;
+	return true;
 }
 
 static int write_to_stream(struct channel *channel, const void *record, const void *body,
