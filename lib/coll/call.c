@@ -27,11 +27,15 @@ static bool is_loss(int error)
 /*
  * Ranks may end differently the call in which a connection is lost, and the library's routines then
  * take different turns. A rank that knows of the loss waits for nothing more, so none can deadlock.
+ * Others may wait for it in a later call, so its program must hear of a loss, even when the cause
+ * was -ENOMEM: that error tells it that all ranks return.
  */
-static void note_loss(const struct call *call, int error)
+static void note_loss(struct call *call, int error)
 {
-	if (call->comm->is_private && !call->comm->lost_error)
-		call->comm->lost_error = error;
+	struct vicqp_comm *comm = call->comm;
+
+	if (comm->is_private)
+		call->error = comm->lost_error = comm->lost_error ?: error;
 }
 
 int call_end(struct call *call)
@@ -40,10 +44,10 @@ int call_end(struct call *call)
 
 	if (unlikely(is_loss(call->error)))
 		note_loss(call, call->error);
-	else if (unlikely(is_loss(call->send_error) || call->send_error == -ENOMEM))
+	else if (unlikely(is_loss(call->send_error)))
 		note_loss(call, call->send_error);
-	else if (unlikely(call->is_starved))
-		note_loss(call, -ENOMEM);
+	else if (unlikely(call->is_starved || call->send_error == -ENOMEM))
+		note_loss(call, -ECONNRESET);
 	port_push(port);
 	port_leave(port);
 	return call->error ? call->error : call->send_error;
