@@ -131,12 +131,13 @@ static void exchange_by_relays(struct call *call, const void *send, void *receiv
 /*
  * Ranks with large blocks run the rounds too, empty. A rank that comes through without an error
  * then knows that all have its size. One with small blocks and an error does not, and others may be
- * waiting for it to send directly. They have failed as well, so what they send needs no receive.
+ * waiting for it to send directly. A bad argument or size has failed every rank, so all of them
+ * send, and it takes their messages. After other errors some may not, so it waits for none.
  */
 static void exchange_among_many(struct call *call, struct side *out, struct side *in, bool is_small)
 {
 	exchange_by_relays(call, out->bytes, (void *)in->bytes, is_small ? in->size : 0);
-	if (!is_small) {
+	if (!is_small || call->error == -EINVAL || call->error == -EMSGSIZE) {
 		exchange_directly(call, out, in);
 		return;
 	}

@@ -57,6 +57,7 @@ static void drop_unwilling_children(struct pipeline *pipeline)
 	for (int i = 0; i < pipeline->child_count; i++) {
 		struct call answer = *pipeline->call;
 
+		answer.error = 0;
 		call_receive(&answer, pipeline->children[i], NULL, 0);
 		if (!answer.error)
 			pipeline->children[willing++] = pipeline->children[i];
@@ -138,6 +139,9 @@ void pipeline_run(struct call *call, int root, void *bytes, size_t size)
 		stream(&pipeline);
 		return;
 	}
+	/* A rank that did not learn the root's size cannot tell whether any answers will come. */
+	if (call->signature != SIGNATURE_MASK)
+		drop_unwilling_children(&pipeline);
 	for (int i = 0; i < pipeline.child_count; i++)
 		call_send(call, pipeline.children[i], NULL, 0);
 }

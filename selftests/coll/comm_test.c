@@ -4,7 +4,8 @@
 #include <pthread.h>
 
 #include "coll_harness.h"
-#include "job/comm.h"
+#include "job/job.h"
+#include "msg/quiet.h"
 
 #define THREADS 3
 
@@ -83,6 +84,53 @@ JOB_TEST(a_stale_message_matches_no_later_communicator, 2)
 		receive_anything(CHECKED, comm, !rank, tag);
 		ASSERT_EQ(0, vicqp_comm_free(&comm));
 		ASSERT_EQ(NULL, comm);
+	}
+}
+
+static int count_message(void *count, const struct waiting_message *message)
+{
+	++*(int *)count;
+	return 0;
+}
+
+/* Hearing from every rank first brings in all that they have sent. */
+static void expect_no_message_waits(CHECKS, struct vicqp_comm *world)
+{
+	struct port *port = world->job->port;
+	size_t *zeros = scratch(world->size * sizeof(*zeros));
+	int count = 0;
+
+	ASSERT_EQ(0, vicqp_alltoallv(world, NULL, zeros, NULL, NULL, zeros, NULL));
+	port_enter(port);
+	port_visit_messages(port, count_message, &count);
+	port_leave(port);
+	ASSERT_EQ(0, count);
+	ranks_barrier();
+}
+
+/* With so many ranks, small blocks are relayed and large ones are not. */
+JOB_TEST(a_failed_alltoall_leaves_no_message, 9)
+{
+	uint8_t *bytes = scratch(9 * KIB);
+
+	ASSERT_EQ(-EINVAL, vicqp_alltoall(world, bytes, rank == 4 ? NULL : bytes, 1));
+	expect_no_message_waits(CHECKED, world);
+	ASSERT_EQ(-EMSGSIZE, vicqp_alltoall(world, bytes, bytes, rank % 3 ? 1 : KIB));
+	expect_no_message_waits(CHECKED, world);
+}
+
+/* The chain is 0, 1, 3 and 0, 2. Each set of ranks in turn has the wrong size. */
+JOB_TEST(a_failed_pipeline_leaves_no_message, 4)
+{
+	const size_t size = 256 * KIB;
+	uint8_t *bytes = scratch(size);
+
+	for (int wrong = 2; wrong < 16; wrong += 2) {
+		const bool fails = wrong >> rank & 1 || (rank == 3 && wrong & 2);
+
+		ASSERT_EQ(fails ? -EMSGSIZE : 0,
+			  vicqp_bcast(world, bytes, size - (wrong >> rank & 1), 0));
+		expect_no_message_waits(CHECKED, world);
 	}
 }
 
