@@ -167,7 +167,7 @@ static int restore_messages(void *world, struct vicqp_dss *from)
 int items_init(struct items *items, struct vicqp_comm *world)
 {
 	const struct item files = {
-		.base = world, .save = save_files, .restore = restore_files, .stage = STAGE_FILES
+		.base = world, .save = save_files, .restore = restore_files, .stage = STAGE_QUIET
 	};
 	const struct item messages = { .base = world,
 				       .save = save_messages,

@@ -10,10 +10,9 @@
 
 #define LIBRARY_PREFIX "vicqp."
 
-/* Saving goes through these in order, and restoring in reverse. */
+/* The program's calls may send, so they are made while the job runs; the library's, once quiet. */
 enum stage {
-	STAGE_PROGRAM,
-	STAGE_FILES,
+	STAGE_RUNNING,
 	STAGE_QUIET,
 };
 

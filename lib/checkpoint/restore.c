@@ -225,8 +225,7 @@ static int unpack(struct vicqp_checkpoint *checkpoint, const struct contents *co
 	error = vicqp_quiesce_end(checkpoint->world) ?: fault_share(&fault, checkpoint->comm);
 	if (error)
 		return error;
-	contents_unpack(contents, &checkpoint->items, STAGE_FILES, &fault);
-	contents_unpack(contents, &checkpoint->items, STAGE_PROGRAM, &fault);
+	contents_unpack(contents, &checkpoint->items, STAGE_RUNNING, &fault);
 	fault_note(&fault, crcp_announce(checkpoint->world, VICQP_FT_RESTART),
 		   "the CRCP component objects");
 	return fault_share(&fault, checkpoint->comm);

@@ -49,7 +49,7 @@ static void copy_regions(struct writer *writer, const struct items *items)
 	}
 }
 
-/* What calls the program, or may send, comes before the job falls quiet. */
+/* The library waits for no other rank here, since only the quiesce can name one that is absent. */
 static void prepare(struct vicqp_checkpoint *checkpoint, bool blocks, struct fault *fault)
 {
 	struct writer *writer = &checkpoint->writer;
@@ -66,8 +66,7 @@ static void prepare(struct vicqp_checkpoint *checkpoint, bool blocks, struct fau
 	if (!blocks && !fault->error)
 		fault_note(fault, make_room(writer, items),
 			   "cannot copy the regions (VICQP_CHECKPOINT_BLOCKING needs no copy)");
-	contents_pack(&writer->contents, items, STAGE_PROGRAM, fault);
-	contents_pack(&writer->contents, items, STAGE_FILES, fault);
+	contents_pack(&writer->contents, items, STAGE_RUNNING, fault);
 }
 
 static int capture(struct vicqp_checkpoint *checkpoint, uint64_t step, bool blocks,
