@@ -34,7 +34,7 @@ struct vicqp_checkpoint {
 	struct store store;
 	struct writer writer;
 	bool may_save; /* no version would be lost unseen */
-	bool has_begun; /* it has restored or saved */
+	bool has_begun; /* it has saved, or restored even in part */
 
 	uint64_t last_time;
 	uint8_t votes; /* from signals */

@@ -221,6 +221,8 @@ static int unpack(struct vicqp_checkpoint *checkpoint, const struct contents *co
 
 	if (error)
 		return error;
+	/* Messages cannot be taken back, so another try would bring them twice. */
+	checkpoint->has_begun = true;
 	contents_unpack(contents, &checkpoint->items, STAGE_QUIET, &fault);
 	error = vicqp_quiesce_end(checkpoint->world) ?: fault_share(&fault, checkpoint->comm);
 	if (error)

@@ -13,7 +13,7 @@ add_kills() {
 }
 
 add native/checkpoint/format "$VICQP_BUILD/selftests/checkpoint/format_test"
-for name in api damage messages command; do
+for name in api damage failure messages command; do
 	add_checkpoint native socket "$name"
 done
 add native/checkpoint/examples "$hosts" 2 env VICQP_ENGINE=socket selftests/checkpoint/examples_test.sh

@@ -86,7 +86,8 @@ int vicqp_checkpoint_remove(struct vicqp_checkpoint *checkpoint, const char *nam
 /*
  * Collective. Restores the newest version that is whole, and describes it in @info. If none was
  * ever committed, it changes nothing and sets @info->number to 0. It may succeed only once, and
- * before the first save (-EALREADY). After an error the items' contents are undefined.
+ * before the first save (-EALREADY). After an error the items' contents are undefined. It may be
+ * tried again, unless it has come as far as the messages, files and callbacks (-EALREADY).
  *   -EINVAL           the version has another number of ranks, or other items or sizes
  *   -EBADMSG          there are versions, but none is whole
  *   -EPROTONOSUPPORT  a later release wrote it
