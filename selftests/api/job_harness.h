@@ -91,15 +91,22 @@ static inline struct vicqp_request *isend_pattern(CHECKS, struct vicqp_comm *wor
 	return request;
 }
 
-static inline void receive_pattern(CHECKS, struct vicqp_comm *world, size_t size, int from, int tag)
+static inline void receive_and_check(CHECKS, struct vicqp_comm *world, size_t size, int from,
+				     int tag, bool uses_wildcards)
 {
 	static uint8_t bytes[PATTERN_SIZE];
 	struct vicqp_status status;
 
 	memset(bytes, 0, size);
-	ASSERT_EQ(0, vicqp_recv(world, bytes, size, from, tag, &status));
+	ASSERT_EQ(0, vicqp_recv(world, bytes, size, uses_wildcards ? VICQP_ANY_SOURCE : from,
+				uses_wildcards ? VICQP_ANY_TAG : tag, &status));
 	ASSERT_STATUS(status, from, tag, size, 0);
 	ASSERT_PATTERN(bytes, size, tag);
+}
+
+static inline void receive_pattern(CHECKS, struct vicqp_comm *world, size_t size, int from, int tag)
+{
+	receive_and_check(CHECKED, world, size, from, tag, false);
 }
 
 /* Sends a message each way between this rank and @other, which does the same. */

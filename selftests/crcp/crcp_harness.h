@@ -79,13 +79,7 @@ static inline void restart(CHECKS, struct vicqp_comm **world, struct vicqp_dss *
 /* Receives with both wildcards, so it also checks the order. */
 static inline void expect_next(CHECKS, struct vicqp_comm *comm, size_t size, int from, int tag)
 {
-	static uint8_t bytes[PATTERN_SIZE];
-	struct vicqp_status status;
-
-	memset(bytes, 0, size);
-	ASSERT_EQ(0, vicqp_recv(comm, bytes, size, VICQP_ANY_SOURCE, VICQP_ANY_TAG, &status));
-	ASSERT_STATUS(status, from, tag, size, 0);
-	ASSERT_PATTERN(bytes, size, tag);
+	receive_and_check(CHECKED, comm, size, from, tag, true);
 }
 
 /* Collective. */
