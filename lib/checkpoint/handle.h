@@ -5,7 +5,7 @@
 
 #include <semaphore.h>
 
-#include "checkpoint/items.h"
+#include "checkpoint/contents.h"
 #include "checkpoint/store.h"
 
 /* The program's thread owns all this but from the start of a write until @has_outcome is posted. */

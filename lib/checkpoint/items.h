@@ -5,7 +5,6 @@
 
 #include <vicqp/dss.h>
 
-#include "checkpoint/fault.h"
 #include "checkpoint/index.h"
 
 #define LIBRARY_PREFIX "vicqp."
@@ -38,23 +37,5 @@ static inline enum item_kind item_kind(const struct item *item)
 
 /* Adds those of the library: the job's messages and file pointers. */
 int items_init(struct items *items, struct vicqp_comm *world);
-
-/* Every item's bytes, in the order of the items. */
-struct contents {
-	uint8_t **bytes;
-	uint64_t *sizes;
-	void **owned; /* the packed ones' */
-	uint32_t count;
-};
-
-/* Points at the regions, and leaves the rest empty. It must be destroyed even after an error. */
-int contents_init(struct contents *contents, const struct items *items);
-void contents_destroy(struct contents *contents);
-
-/* These call every item of @stage, even after a fault, since the calls may be collective. */
-void contents_pack(struct contents *contents, const struct items *items, enum stage stage,
-		   struct fault *fault);
-void contents_unpack(const struct contents *contents, const struct items *items, enum stage stage,
-		     struct fault *fault);
 
 #endif
