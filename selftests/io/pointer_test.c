@@ -2,6 +2,7 @@
 /* The shared pointer, under each component. Even ranks are on one host and odd ones on another. */
 #include <pthread.h>
 #include <sched.h>
+#include <stdatomic.h>
 #include <sys/mount.h>
 
 #include "file_harness.h"
@@ -53,6 +54,7 @@ struct appender {
 	CHECKS;
 	struct vicqp_file *file;
 	int number;
+	atomic_bool is_done;
 };
 
 static void *append_beside(void *argument)
@@ -65,8 +67,8 @@ static void *append_beside(void *argument)
 
 POINTER_TEST(serves_threads, 3)
 {
-	struct appender other = { CHECKED, open_file(CHECKED, world, NEW_FILE, sharedfp),
-				  rank + 3 };
+	struct appender other = { CHECKED, open_file(CHECKED, world, NEW_FILE, sharedfp), rank + 3,
+				  false };
 	pthread_t thread;
 
 	pattern(0);
@@ -75,6 +77,39 @@ POINTER_TEST(serves_threads, 3)
 	ASSERT_EQ(0, pthread_join(thread, NULL));
 	close_cleanly(CHECKED, other.file);
 	expect_records(CHECKED, 6, 1000);
+}
+
+#define INTERRUPTIONS 3000
+
+/* Each waking preempts the other thread at some point, even if the two share a core. */
+static void *append_fitfully(void *argument)
+{
+	struct appender *appender = argument;
+
+	for (uint64_t number = 0; number < INTERRUPTIONS; number++) {
+		usleep(1);
+		append_records(appender->CHECKED, appender->file, appender->number, number, 1);
+	}
+	appender->is_done = true;
+	return NULL;
+}
+
+FILE_TEST(strict_orders_beside_a_thread_that_appends, 1)
+{
+	struct appender other = { CHECKED, open_file(CHECKED, world, NEW_FILE, NULL), 1, false };
+	uint64_t ordered = 0, counts[2];
+	uint8_t record[RECORD_LIMIT];
+	pthread_t thread;
+
+	pattern(0);
+	ASSERT_EQ(0, pthread_create(&thread, NULL, append_fitfully, &other));
+	for (; !other.is_done && ordered < 100 * INTERRUPTIONS; ordered++)
+		ASSERT_EQ(0, vicqp_file_write_all(other.file, VICQP_AT_SHARED, record,
+						  make_record(record, 0, ordered), NULL, NULL));
+	ASSERT_EQ(0, pthread_join(thread, NULL));
+	close_cleanly(CHECKED, other.file);
+	count_records(CHECKED, counts, 2);
+	ASSERT_TRUE(counts[0] == ordered && counts[1] == INTERRUPTIONS);
 }
 
 POINTER_TEST(appends_at_the_end, 2)

@@ -366,13 +366,13 @@ int individual_merge(struct individual *individual, bool *is_durable)
 	return error;
 }
 
-int individual_set_view(struct individual *individual)
+void individual_set_view(struct individual *individual)
 {
 	struct log_header *header = NULL;
 	int error;
 
 	if (!individual)
-		return 0;
+		return;
 	error = log_header_make(&individual->file->view, &header);
 	if (!error)
 		log_header_seal(header, 0);
@@ -383,5 +383,4 @@ int individual_set_view(struct individual *individual)
 	}
 	free(individual->header);
 	individual->header = header;
-	return 0;
 }

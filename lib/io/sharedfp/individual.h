@@ -26,6 +26,6 @@ void individual_moved(struct individual *individual, uint64_t position);
 
 /* Collective. A merge that fails leaves the logs, and the round goes on. */
 int individual_merge(struct individual *individual, bool *is_durable);
-int individual_set_view(struct individual *individual);
+void individual_set_view(struct individual *individual);
 
 #endif

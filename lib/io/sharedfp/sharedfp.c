@@ -146,30 +146,41 @@ int sharedfp_merge(struct vicqp_file *file, bool *is_durable)
 }
 
 /* Rank 0 seeks for all, once they have all stopped using the pointer. */
-static int move(struct vicqp_file *file, int64_t offset, int whence, uint64_t *position)
+static int move(struct vicqp_file *file, int64_t offset, int whence)
 {
 	struct counter *counter = &file->shared.counter;
-	uint64_t old;
+	uint64_t old, position = 0;
 	int error = 0;
 
-	*position = 0;
 	if (!file->comm->rank) {
 		error = counter_add(counter, 0, &old) ?:
-				file_seek_target(file, old, offset, whence, position);
+				file_seek_target(file, old, offset, whence, &position);
 		if (!error)
-			error = counter_add(counter, *position - old, &old);
+			error = counter_add(counter, position - old, &old);
 	}
-	error = file_announce(file, error, position);
+	error = file_announce(file, error, &position);
 	if (!error)
-		individual_moved(file->shared.individual, *position);
+		individual_moved(file->shared.individual, position);
 	return error;
 }
 
-static int order(struct vicqp_file *file, struct access *access, int64_t *sizes, int error)
+/* Takes @size bytes for all ranks in one addition, because other threads may be appending. */
+static int reserve(struct vicqp_file *file, uint64_t size, uint64_t *start)
+{
+	int error = file->comm->rank ? 0 : advance(&file->shared.counter, size, start);
+
+	error = file_announce(file, error, start);
+	if (!error)
+		individual_moved(file->shared.individual, *start + size);
+	return error;
+}
+
+static int order(struct vicqp_file *file, struct access *access, int error)
 {
 	const int64_t mine = error ?: (int64_t)access->size;
-	uint64_t end;
+	int64_t *sizes = file->gathered;
 	int64_t total = 0, before = 0;
+	uint64_t start = 0;
 
 	error = vicqp_allgather(file->comm, &mine, sizes, sizeof(mine));
 	for (int rank = 0; rank < file->comm->size && !error; rank++) {
@@ -181,9 +192,9 @@ static int order(struct vicqp_file *file, struct access *access, int64_t *sizes,
 			error = -EOVERFLOW;
 	}
 	if (!error)
-		error = move(file, total, SEEK_CUR, &end);
+		error = reserve(file, (uint64_t)total, &start);
 	if (!error)
-		access->position = end - (uint64_t)(total - before);
+		access->position = start + (uint64_t)before;
 	return error;
 }
 
@@ -192,7 +203,7 @@ int sharedfp_order(struct vicqp_file *file, struct access *access, int error)
 	struct individual *logs = file->shared.individual;
 
 	individual_lock(logs);
-	error = individual_merge(logs, NULL) ?: order(file, access, file->gathered, error);
+	error = individual_merge(logs, NULL) ?: order(file, access, error);
 	individual_unlock(logs);
 	return error;
 }
@@ -202,20 +213,18 @@ int sharedfp_seek(struct vicqp_file *file, int64_t offset, int whence)
 	struct individual *logs = file->shared.individual;
 	/* Ranks that differ in either argument all but surely differ in this. */
 	const uint64_t digest = (uint64_t)offset + (uint64_t)whence * UINT64_C(0x9e3779b97f4a7c15);
-	uint64_t position;
 	int error;
 
 	individual_lock(logs);
 	error = individual_merge(logs, NULL) ?: file_agree(file, 0, digest);
 	if (!error)
-		error = move(file, offset, whence, &position);
+		error = move(file, offset, whence);
 	individual_unlock(logs);
 	return error;
 }
 
 int sharedfp_restart(struct vicqp_file *file)
 {
-	uint64_t position;
-
-	return individual_set_view(file->shared.individual) ?: move(file, 0, SEEK_SET, &position);
+	individual_set_view(file->shared.individual);
+	return move(file, 0, SEEK_SET);
 }
