@@ -97,7 +97,13 @@ static bool announce_sieving(const struct guard *guard)
 {
 	struct flock mark = range_of(F_RDLCK, SIEVING_BYTE, SIEVING_BYTE + 1);
 
-	return !control(guard, F_OFD_SETLK, &mark) && guard_allows_sieving(guard);
+	if (control(guard, F_OFD_SETLK, &mark))
+		return false;
+	if (guard_allows_sieving(guard))
+		return true;
+	/* A new lessee waits for a moment with no mark, which busy writers would never leave. */
+	give(guard, SIEVING_BYTE, SIEVING_BYTE + 1);
+	return false;
 }
 
 static int lock_range(struct guard *guard, int64_t start, int64_t end, bool exclusive,

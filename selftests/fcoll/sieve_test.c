@@ -112,6 +112,31 @@ FILE_TEST(a_write_only_descriptor_waits, 1)
 	race(O_WRONLY, false);
 }
 
+static void allow_one_look(void)
+{
+	static int looks;
+
+	CHECK_THAT(++looks, ==, 1);
+}
+
+FILE_TEST(a_plain_write_does_not_wait_for_one_that_may_not_sieve, 1)
+{
+	struct writer latecomer;
+	struct permit permit;
+
+	file_fill(2 * SIZE);
+	writer_open(&siever, 0, O_RDWR, false);
+	writer_open(&rival, 1, O_RDWR, true);
+	writer_open(&latecomer, 3, O_RDWR, true);
+	writer_run(&rival);
+	permit = guard_admit(&siever.guard, 0, 2 * SIZE, INTENT_SIEVE);
+	CHECK(permit.locked && !permit.may_sieve);
+	faults.on_lock_query = allow_one_look;
+	writer_run(&latecomer);
+	comb_check(latecomer.comb, PIECE);
+	guard_release(&siever.guard, permit);
+}
+
 static uint64_t bytes_written_by(struct writer *writer)
 {
 	faults.bytes_written = 0;
