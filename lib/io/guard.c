@@ -13,6 +13,7 @@
  */
 #define SIEVING_BYTE (LAYOUT_LIMIT + 1)
 #define LEASE_BYTE (LAYOUT_LIMIT + 3)
+#define WITNESS_BYTE(name) (LEASE_BYTE + 2 * (int64_t)(name))
 #define DRAIN_MICROSECONDS 100
 
 static struct flock range_of(short type, int64_t start, int64_t end)
@@ -54,16 +55,35 @@ void guard_init(struct guard *guard, int fd)
 				 .sieve_writes = true };
 }
 
-static void await_sievers(const struct guard *guard)
+static bool mark(const struct guard *guard, int64_t byte)
 {
-	for (;;) {
-		struct flock holder = range_of(F_WRLCK, SIEVING_BYTE, SIEVING_BYTE + 1);
+	struct flock range = range_of(F_RDLCK, byte, byte + 1);
 
-		if (control(guard, F_OFD_GETLK, &holder) || holder.l_type == F_UNLCK ||
-		    holder.l_start != SIEVING_BYTE)
-			return;
-		usleep(DRAIN_MICROSECONDS);
-	}
+	return !control(guard, F_OFD_SETLK, &range);
+}
+
+/* By another opening. A lock that merely spans @byte, as one on the whole file does, is no mark. */
+static bool is_marked(const struct guard *guard, int64_t byte)
+{
+	struct flock holder = range_of(F_WRLCK, byte, byte + 1);
+
+	return !control(guard, F_OFD_GETLK, &holder) && holder.l_type != F_UNLCK &&
+	       holder.l_start == byte;
+}
+
+void guard_show_witness(const struct guard *guard, pid_t name)
+{
+	mark(guard, WITNESS_BYTE(name));
+}
+
+bool guard_sees_witness(const struct guard *guard, pid_t name)
+{
+	return is_marked(guard, WITNESS_BYTE(name));
+}
+
+void guard_hide_witness(const struct guard *guard, pid_t name)
+{
+	give(guard, WITNESS_BYTE(name), WITNESS_BYTE(name) + 1);
 }
 
 static void take_lease(struct guard *guard)
@@ -72,8 +92,8 @@ static void take_lease(struct guard *guard)
 
 	pthread_mutex_lock(&guard->mutex);
 	error = take(guard, F_RDLCK, LEASE_BYTE, LEASE_BYTE + 1);
-	if (!error)
-		await_sievers(guard);
+	while (!error && is_marked(guard, SIEVING_BYTE))
+		usleep(DRAIN_MICROSECONDS);
 	/* A file system with no locks has no sievers, and need not be asked again. */
 	guard->leased = !error || error == -ENOSYS || error == -EOPNOTSUPP;
 	pthread_mutex_unlock(&guard->mutex);
@@ -95,9 +115,7 @@ bool guard_allows_sieving(const struct guard *guard)
 
 static bool announce_sieving(const struct guard *guard)
 {
-	struct flock mark = range_of(F_RDLCK, SIEVING_BYTE, SIEVING_BYTE + 1);
-
-	if (control(guard, F_OFD_SETLK, &mark))
+	if (!mark(guard, SIEVING_BYTE))
 		return false;
 	if (guard_allows_sieving(guard))
 		return true;

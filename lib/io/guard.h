@@ -11,6 +11,7 @@
 
 #include <pthread.h>
 #include <stdatomic.h>
+#include <sys/types.h>
 
 #include "base/compiler.h"
 
@@ -44,6 +45,11 @@ void guard_init(struct guard *guard, int fd);
 void guard_end_lease(struct guard *guard);
 /* As things stand. Only a permit makes it safe. */
 bool guard_allows_sieving(const struct guard *guard);
+
+/* A lock that only shows whether others can see locks. @name tells apart those of one moment. */
+void guard_show_witness(const struct guard *guard, pid_t name);
+bool guard_sees_witness(const struct guard *guard, pid_t name);
+void guard_hide_witness(const struct guard *guard, pid_t name);
 
 /* These surround a write to [@start, @end). A NULL @guard permits all. */
 struct permit guard_admit(struct guard *guard, int64_t start, int64_t end, enum intent intent);

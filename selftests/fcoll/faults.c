@@ -77,6 +77,10 @@ int fcntl(int fd, int command, ...)
 		return (int)refuse(ENOSYS);
 	if (faults.on_lock_query && command == F_OFD_GETLK)
 		faults.on_lock_query();
+	if (faults.has_own_locks && command == F_OFD_GETLK) {
+		((struct flock *)argument)->l_type = F_UNLCK;
+		return 0;
+	}
 	return (int)syscall(SYS_fcntl, fd, command, argument);
 }
 /* NOLINTEND(readability-inconsistent-declaration-parameter-name) */

@@ -10,6 +10,7 @@ extern struct faults {
 	bool stutter; /* transfers are cut short, or interrupted */
 	bool is_remote; /* the file system claims to be NFS */
 	bool no_locks; /* they give ENOSYS */
+	bool has_own_locks; /* a query finds nobody else's */
 	int64_t bad_offset; /* if not 0, this byte gives EIO */
 	void (*after_read)(void);
 	void (*on_lock_query)(void);

@@ -170,6 +170,29 @@ FILE_TEST(gaps_are_rewritten_only_where_that_is_safe, 1)
 	CHECK_THAT(bytes_written_by(&siever), ==, SIZE);
 }
 
+static bool rewrites_gaps(struct faults of_second_host)
+{
+	const struct comb comb = comb_in_turn(PIECE, ranks, PIECES);
+	struct vicqp_file *file;
+
+	file_fill(0);
+	faults = rank % 2 ? of_second_host : (struct faults){ 0 };
+	file = file_open(HINTS({ "fcoll", "individual" }));
+	CHECK(!vicqp_file_set_hints(file, HINTS({ "cb_nodes", "1" })));
+	CHECK(!comb_write(file, comb).error);
+	file_close(file);
+	comb_check(comb, SIZE);
+	return faults.bytes_written > SIZE;
+}
+
+/* The first host is the second's file server. */
+FILE_TEST(nobody_sieves_unless_all_hosts_share_their_locks, 4)
+{
+	CHECK(rewrites_gaps((struct faults){ .is_remote = true }));
+	CHECK(!rewrites_gaps((struct faults){ .is_remote = true, .has_own_locks = true }));
+	CHECK(!rewrites_gaps((struct faults){ .is_remote = true, .no_locks = true }));
+}
+
 FILE_TEST(independent_writers_of_mingled_pieces_lose_nothing, 4)
 {
 	const struct comb comb = comb_in_turn(5, ranks, 2000);

@@ -1,11 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* A file's collective state: what its ranks agree on when they open it, or give hints or views. */
 #include <errno.h>
+#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/sysinfo.h>
 #include <sys/vfs.h>
 #include <sys/stat.h>
+#include <unistd.h>
 #include <vicqp/coll.h>
 
 #include <linux/magic.h>
@@ -22,16 +24,21 @@ static void adopt_choice(struct fcoll *fcoll, const struct vicqp_fcoll_file *fil
 	fcoll->latest = component_name(choice->index);
 }
 
-/* Gives any rank's @error, and checks that all have registered the same components. */
-static int agree(const struct fcoll *fcoll, int error)
+/*
+ * Gives any rank's @error, and checks that all have registered the same components. In @config,
+ * the file stays local only if it is so for all: rank 0 may run on the others' file server.
+ */
+static int agree(const struct fcoll *fcoll, struct config *config, int error)
 {
 	const int64_t digest = registry_digest(fcoll->registered);
-	int64_t least[] = { error, digest, -digest };
+	int64_t least[] = { error, digest, -digest, fcoll->config.is_local };
 
 	error = vicqp_allreduce(fcoll->file.comm, least, least, ARRAY_SIZE(least), VICQP_I64,
 				VICQP_MIN);
 	if (error || least[0])
 		return error ? error : (int)least[0];
+	if (!least[3])
+		config->is_local = config->is_crowded = false;
 	if (least[1] == -least[2])
 		return 0;
 	if (fcoll->rank == 0)
@@ -56,7 +63,7 @@ int fcoll_set_hints(struct fcoll *fcoll, const struct hints *hints, int error)
 	file.buffer_size = config.hints.cb_buffer_size;
 	file.stripe_size =
 		config.hints.striping_unit ? config.hints.striping_unit : config.block_size;
-	error = agree(fcoll, error);
+	error = agree(fcoll, &config, error);
 	if (!error)
 		error = choice_make(fcoll, &file, &config, &choice);
 	if (error) {
@@ -68,19 +75,19 @@ int fcoll_set_hints(struct fcoll *fcoll, const struct hints *hints, int error)
 	fcoll->groups = groups;
 	fcoll->config = config;
 	fcoll->guard.sieve_reads = config.hints.ds_read != TOGGLE_DISABLE;
-	fcoll->guard.sieve_writes = config.hints.ds_write != TOGGLE_DISABLE;
+	fcoll->guard.sieve_writes =
+		config.hints.ds_write != TOGGLE_DISABLE && !config.has_split_locks;
 	return 0;
 }
 
 void fcoll_get_hints(const struct fcoll *fcoll, struct hints *hints)
 {
-	struct hints now = fcoll->config.hints;
-
-	now.cb_nodes = (uint64_t)fcoll->groups.count;
-	now.striping_unit = fcoll->file.stripe_size;
-	memcpy(now.fcoll, fcoll->latest, WORD_SIZE);
-	memcpy(now.sharedfp, hints->sharedfp, WORD_SIZE);
-	*hints = now;
+	*hints = fcoll->config.hints;
+	hints->cb_nodes = (uint64_t)fcoll->groups.count;
+	hints->striping_unit = fcoll->file.stripe_size;
+	memcpy(hints->fcoll, fcoll->latest, WORD_SIZE);
+	if (fcoll->config.has_split_locks)
+		hints->ds_write = TOGGLE_DISABLE;
 }
 
 int fcoll_set_view(struct fcoll *fcoll, const struct view *view, int error)
@@ -141,12 +148,39 @@ static int prepare(struct fcoll *fcoll, struct vicqp_comm *comm, int fd)
 	if (fstat(fd, &status))
 		return -errno;
 	fcoll->config.block_size = max_u64((uint64_t)status.st_blksize, 1);
-	fcoll->config.is_local = fcoll->rank == 0 && is_local(fd);
-	fcoll->config.is_crowded =
-		fcoll->config.is_local && comm->size > 2 && comm->size > get_nprocs();
+	fcoll->config.is_local = is_local(fd);
+	fcoll->config.is_crowded = fcoll->rank == 0 && fcoll->config.is_local && comm->size > 2 &&
+				   comm->size > get_nprocs();
 	fcoll->summaries = calloc((size_t)comm->size, sizeof(*fcoll->summaries));
 	fcoll->sorted = calloc((size_t)comm->size, sizeof(*fcoll->sorted));
 	return fcoll->summaries && fcoll->sorted ? 0 : -ENOMEM;
+}
+
+/* Locks may succeed and yet bind one host only, as under NFS's nolock and Lustre's localflock. */
+static int check_locks(struct fcoll *fcoll)
+{
+	struct vicqp_comm *comm = fcoll->file.comm;
+	struct guard *guard = &fcoll->guard;
+	pid_t witness = getpid();
+	int32_t is_blind;
+	int error;
+
+	if (fcoll->config.is_local || comm->host_count == 1 ||
+	    (fcntl(guard->fd, F_GETFL) & O_ACCMODE) == O_RDONLY)
+		return 0;
+	if (fcoll->rank == 0)
+		guard_show_witness(guard, witness);
+	error = vicqp_bcast(comm, &witness, sizeof(witness), 0);
+	/* One rank asks for each of the other hosts. */
+	is_blind = error ||
+		   (fcoll->rank && !comm->neighbour_index && !guard_sees_witness(guard, witness));
+	error = vicqp_allreduce(comm, &is_blind, &is_blind, 1, VICQP_I32, VICQP_MAX);
+	if (fcoll->rank == 0)
+		guard_hide_witness(guard, witness);
+	fcoll->config.has_split_locks = is_blind;
+	if (is_blind)
+		guard->sieve_writes = false;
+	return error;
 }
 
 static void dismantle(struct fcoll *fcoll)
@@ -165,7 +199,7 @@ int fcoll_open(struct vicqp_comm *comm, int fd, const struct hints *hints, struc
 	struct fcoll stand_in, *made = malloc(sizeof(*made)), *fcoll = made ? made : &stand_in;
 	int error = prepare(fcoll, comm, fd);
 
-	error = fcoll_set_hints(fcoll, hints, made ? error : -ENOMEM);
+	error = fcoll_set_hints(fcoll, hints, made ? error : -ENOMEM) ?: check_locks(fcoll);
 	if (error) {
 		dismantle(fcoll);
 		free(made);

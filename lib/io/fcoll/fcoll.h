@@ -37,7 +37,7 @@ void fcoll_close(struct fcoll *fcoll);
  */
 int fcoll_set_view(struct fcoll *fcoll, const struct view *view, int error);
 int fcoll_set_hints(struct fcoll *fcoll, const struct hints *hints, int error);
-/* Sets all but @hints->sharedfp to the values in force; fcoll names the latest call's component. */
+/* Gives the values in force, but sharedfp as it was asked for. fcoll is the latest call's. */
 void fcoll_get_hints(const struct fcoll *fcoll, struct hints *hints);
 
 /* For every access to the file, collective or not. */

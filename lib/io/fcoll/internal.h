@@ -23,6 +23,7 @@ struct config {
 	uint64_t block_size; /* of the file system */
 	bool is_local; /* the file is in one page cache, which every rank uses */
 	bool is_crowded; /* and the ranks outnumber that machine's processors */
+	bool has_split_locks; /* some host does not see another's, so no write may sieve */
 };
 
 /* The file's component. */
