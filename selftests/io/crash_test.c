@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* Jobs and recoveries that are killed: all that was synced must be there, and nothing twice. */
+#include <glob.h>
 #include <pthread.h>
 #include <stdatomic.h>
 #include <sys/mman.h>
@@ -345,6 +346,38 @@ FILE_TEST(running_jobs_logs_are_left_alone, 2)
 	ASSERT_TRUE(rank_reported("a running job is using them"));
 	ASSERT_EQ(0, vicqp_file_close(&file));
 	expect_records(CHECKED, 2, 10);
+}
+
+static void crash_once_round_has_ended(void)
+{
+	glob_t found;
+
+	if (!glob(".*.vicqp-*/*.merged", 0, NULL, &found))
+		rank_crash();
+	faults.fatal_step = 1;
+}
+
+/* Its log would have the ended round's base, and recovery would put it over the merged records. */
+RANKS_TEST(survivor_of_a_merge_logs_no_more, 2)
+{
+	struct vicqp_comm *world = join(CHECKED);
+	struct vicqp_file *file;
+	int64_t position;
+
+	enter_folder(CHECKED, getppid());
+	file = open_file(CHECKED, world, NEW_FILE, "individual");
+	if (!rank) {
+		append_text(CHECKED, file, "abc");
+		faults = (struct faults){ .fatal_step = 1, .crash = crash_once_round_has_ended };
+	}
+	ASSERT_EQ(-ECONNRESET, vicqp_file_sync(file));
+	ASSERT_EQ(-ECONNRESET, vicqp_file_write(file, VICQP_AT_SHARED, "x", 1, NULL, NULL));
+	ASSERT_EQ(-ECONNRESET, vicqp_file_position_shared(file, &position));
+	ASSERT_EQ(-ECONNRESET, vicqp_file_close(&file));
+	vicqp_finalize(world);
+	rank_await_exit(0);
+	ASSERT_TRUE(recover(""));
+	ASSERT_CONTENTS("abc");
 }
 
 TEST_HARNESS_MAIN

@@ -552,6 +552,12 @@ FILE_TEST(individual_keeps_a_log_that_the_merger_cannot_see, 2)
 	ASSERT_EQ(!rank, rank_reported("do all hosts share"));
 	ASSERT_CONTENTS("");
 	ASSERT_EQ(2, count_entries("."));
+
+	/* Nor does it see the round, if it has logged nothing itself. */
+	ASSERT_TRUE(shell("rm -r .*.vicqp-*"));
+	file = open_file(CHECKED, world, BOTH_WAYS, "individual");
+	append_text(CHECKED, file, rank ? "abc" : "");
+	ASSERT_EQ(-ESTALE, vicqp_file_close(&file));
 }
 
 TEST_HARNESS_MAIN

@@ -39,6 +39,7 @@ struct individual {
 	mode_t permissions;
 	struct log_header *header; /* NULL unless all ranks have the same view */
 	bool has_explained;
+	int lost_error; /* of a merge that lost a rank; others may have ended the round */
 
 	struct log_round round;
 	uint64_t base;
@@ -159,6 +160,14 @@ static int enter_round(struct individual *individual, int folder)
 	return 0;
 }
 
+/* Learns how other ranks are using the round. Gives -ENOENT if this rank sees no sign of that. */
+static int find_round(struct individual *individual)
+{
+	if (individual->use != ROUND_UNUSED)
+		return 0;
+	return enter_round(individual, log_round_open(&individual->home, &individual->round));
+}
+
 static COLD int refuse(struct individual *individual)
 {
 	if (!individual->has_explained)
@@ -181,6 +190,8 @@ int individual_offer(struct individual *individual, const struct access *access)
 {
 	int error = 0;
 
+	if (unlikely(individual->lost_error))
+		return individual->lost_error;
 	if (individual->use == ROUND_UNUSED) {
 		const bool for_logs = access->write && !access->atomic && individual->header;
 
@@ -201,13 +212,11 @@ int individual_offer(struct individual *individual, const struct access *access)
 
 int individual_check_counter(struct individual *individual)
 {
-	int error = 0;
+	int error;
 
 	if (!individual)
 		return 0;
-	if (individual->use == ROUND_UNUSED)
-		error = enter_round(individual,
-				    log_round_open(&individual->home, &individual->round));
+	error = individual->lost_error ?: find_round(individual);
 	if (individual->use == ROUND_LOGGED)
 		return refuse(individual);
 	return error == -ENOENT ? 0 : error;
@@ -257,12 +266,11 @@ static int merge_share(struct individual *individual, size_t writers, unsigned i
 {
 	struct vicqp_file *file = individual->file;
 	struct merge merge = { .output = file_access(file) };
-	int error = 0;
+	int error = find_round(individual);
 
+	if (error == -ENOENT)
+		return -ESTALE;
 	merge.output.position = individual->base;
-	if (individual->use == ROUND_UNUSED)
-		error = enter_round(individual,
-				    log_round_open(&individual->home, &individual->round));
 	if (!error)
 		error = merge_open(&merge, individual->folder, individual->writers, writers) ?:
 				check_logs_are_seen(individual, &merge);
@@ -358,6 +366,8 @@ int individual_merge(struct individual *individual, bool *is_durable)
 		error = merge_together(individual, writers, bytes, is_durable);
 	if (!error && use != ROUND_UNUSED)
 		error = end_round(individual, use, bytes);
+	if (error)
+		individual->lost_error = file->comm->lost_error;
 	if (error && !file->comm->rank)
 		report(file_job_rank(file),
 		       "cannot merge the logs of %s: %s; they stay in %s, for the next sync or for "

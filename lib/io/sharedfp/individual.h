@@ -24,7 +24,7 @@ int individual_check_counter(struct individual *individual);
 /* The counter was moved between two rounds. */
 void individual_moved(struct individual *individual, uint64_t position);
 
-/* Collective. A merge that fails leaves the logs, and the round goes on. */
+/* Collective. A merge that fails leaves the logs, and the round goes on unless a rank was lost. */
 int individual_merge(struct individual *individual, bool *is_durable);
 void individual_set_view(struct individual *individual);
 
