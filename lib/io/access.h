@@ -33,6 +33,8 @@ struct access {
  * itself though @writable. How its copies lie to one another counts only in a call that spans two.
  */
 int view_check(const struct view *view, bool writable, const char **why);
+/* Whether a write may run on from one copy of @view's layout into the next. */
+bool view_repeats(const struct view *view);
 /* Where in the file the byte at @position lies. Gives -EOVERFLOW; an empty view, its start. */
 int view_offset(const struct view *view, uint64_t position, int64_t *offset);
 /* How many bytes of the view's data lie before @offset. For the file's size, that is its end. */

@@ -49,6 +49,14 @@ static int find_copies(struct footprint *footprint, const struct view *view, uin
 	return footprint->base + outline.high >= LAYOUT_LIMIT ? -EOVERFLOW : 0;
 }
 
+bool view_repeats(const struct view *view)
+{
+	struct footprint footprint;
+
+	return !find_copies(&footprint, view, 0, vicqp_layout_size(view->layout) + 1) &&
+	       !footprint.overlaps;
+}
+
 int view_offset(const struct view *view, uint64_t position, int64_t *offset)
 {
 	struct footprint footprint;

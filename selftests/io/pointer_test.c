@@ -203,6 +203,17 @@ POINTER_TEST(lets_each_rank_keep_its_view, 2)
 	ASSERT_CONTENTS("a..b");
 }
 
+POINTER_TEST(refuses_a_write_past_a_view_that_cannot_repeat, 1)
+{
+	struct vicqp_file *file = open_file(CHECKED, world, NEW_FILE, sharedfp);
+
+	view_comb(CHECKED, file, 0, 4, 2);
+	append_text(CHECKED, file, "abc");
+	ASSERT_EQ(-EINVAL, vicqp_file_write(file, VICQP_AT_SHARED, "def", 3, NULL, NULL));
+	close_cleanly(CHECKED, file);
+	ASSERT_CONTENTS("abc");
+}
+
 static void read_each_byte_once(CHECKS, struct vicqp_comm *world, struct vicqp_file *file)
 {
 	uint64_t seen[10] = { 0 };

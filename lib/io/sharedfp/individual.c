@@ -379,11 +379,14 @@ int individual_merge(struct individual *individual, bool *is_durable)
 void individual_set_view(struct individual *individual)
 {
 	struct log_header *header = NULL;
+	const struct view *view;
 	int error;
 
 	if (!individual)
 		return;
-	error = log_header_make(&individual->file->view, &header);
+	view = &individual->file->view;
+	/* A record is accepted before its position is known, so every position must be valid. */
+	error = view_repeats(view) ? log_header_make(view, &header) : -EINVAL;
 	if (!error)
 		log_header_seal(header, 0);
 	/* Logs have one view for all ranks. Without one, the counter serves. */
