@@ -97,12 +97,27 @@ static int recover(struct vicqp_file *file, bool discard)
 	return error;
 }
 
-/* A later recovery would overwrite what is written now. */
-static int face_orphans(struct vicqp_file *file)
+static int refuse_beside_live_logs(const struct vicqp_file *file)
+{
+	report(file_job_rank(file),
+	       "%s cannot be appended to or emptied, because a running job has records for it that "
+	       "await a merge; let that job sync, or wait until all its processes have ended",
+	       file->path);
+	return -EBUSY;
+}
+
+/* A later merge or recovery would overwrite what is written now. */
+static int face_logs(struct vicqp_file *file)
 {
 	const bool writes = file->mode & VICQP_FILE_WRITE;
+	struct unmerged logs;
 
-	if ((file->mode & VICQP_FILE_TRUNCATE) || !orphans_exist(file->path, file->fd))
+	if (file->mode & VICQP_FILE_TRUNCATE)
+		return 0;
+	logs = unmerged_find(file->path, file->fd);
+	if (logs.has_live && writes && (file->mode & VICQP_FILE_APPEND))
+		return refuse_beside_live_logs(file);
+	if (!logs.has_orphans)
 		return 0;
 	if (file->mode & VICQP_FILE_RECOVER)
 		return recover(file, false);
@@ -115,7 +130,7 @@ static int face_orphans(struct vicqp_file *file)
 
 static int open_first(struct vicqp_file *file, const char *path, struct sharedfp_card *card)
 {
-	int error = open_or_create(file, path) ?: face_orphans(file);
+	int error = open_or_create(file, path) ?: face_logs(file);
 	struct stat status;
 
 	if (error)
@@ -143,8 +158,12 @@ static int open_next(struct vicqp_file *file, const char *path, const struct sha
 
 static int empty(struct vicqp_file *file)
 {
-	int error = orphans_exist(file->path, file->fd) ? recover(file, true) : 0;
+	const struct unmerged logs = unmerged_find(file->path, file->fd);
+	int error;
 
+	if (logs.has_live)
+		return refuse_beside_live_logs(file);
+	error = logs.has_orphans ? recover(file, true) : 0;
 	/* As with O_TRUNC, a device stays as it is. */
 	if (!error && ftruncate(file->fd, 0) && errno != EINVAL)
 		error = -errno;

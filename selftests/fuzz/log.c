@@ -97,7 +97,8 @@ static bool run_log(struct input input)
 	error = orphans_recover(&recovery);
 	fd = open(PATH, O_RDWR);
 	/* Logs are merged or kept, and no record vanishes uncounted. */
-	CHECK(fd >= 0 && orphans_exist(PATH, fd) == !!error && !error == !*reports_captured());
+	CHECK(fd >= 0 && unmerged_find(PATH, fd).has_orphans == !!error);
+	CHECK(!error == !*reports_captured());
 	if (!error && recovery.records)
 		CHECK_THAT(recovery.records + recovery.torn_records, ==, entries);
 	CHECK_THAT(lseek(fd, 0, SEEK_END), >=, recovery.bytes);

@@ -348,6 +348,30 @@ FILE_TEST(running_jobs_logs_are_left_alone, 2)
 	expect_records(CHECKED, 2, 10);
 }
 
+/* As when a job is restarted while a rank of its last run lingers. */
+FILE_TEST(file_with_live_logs_is_not_appended_to_or_emptied, 2)
+{
+	const unsigned int appending = BOTH_WAYS | VICQP_FILE_APPEND | VICQP_FILE_RECOVER;
+	struct vicqp_file *file = open_file(CHECKED, world, NEW_FILE, "individual"), *second;
+
+	append_text(CHECKED, file, "a");
+	ASSERT_EQ(0, vicqp_file_sync(file));
+	append_text(CHECKED, file, "b");
+	ASSERT_EQ(-EBUSY, vicqp_file_open(world, FILE_NAME, appending, NULL, &second));
+	ASSERT_EQ(!rank, rank_reported("a running job has records"));
+	ASSERT_EQ(-EBUSY, vicqp_file_open(world, FILE_NAME, BOTH_WAYS | VICQP_FILE_TRUNCATE, NULL,
+					  &second));
+	second = open_file(CHECKED, world, VICQP_FILE_READ | VICQP_FILE_APPEND, NULL);
+	ASSERT_EQ(0, vicqp_file_close(&second));
+
+	ASSERT_EQ(0, vicqp_file_sync(file));
+	second = open_file(CHECKED, world, appending, NULL);
+	append_text(CHECKED, second, "c");
+	ASSERT_EQ(0, vicqp_file_close(&second));
+	ASSERT_EQ(0, vicqp_file_close(&file));
+	ASSERT_CONTENTS("aabbcc");
+}
+
 static void crash_once_round_has_ended(void)
 {
 	glob_t found;

@@ -82,7 +82,8 @@ struct vicqp_file_totals {
 /*
  * Collective, with the same @mode everywhere and a @path that leads to the same file. @hints may
  * be NULL. A failure leaves nothing behind. If a crashed job has left logs, that is reported, and
- * opening for writing gives -EUCLEAN unless @mode has RECOVER or TRUNCATE.
+ * opening for writing gives -EUCLEAN unless @mode has RECOVER or TRUNCATE. While a running job has
+ * logs, opening to append or to empty gives -EBUSY.
  */
 int vicqp_file_open(struct vicqp_comm *comm, const char *path, unsigned int mode,
 		    const struct vicqp_hint *hints, struct vicqp_file **file);

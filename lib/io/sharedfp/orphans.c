@@ -27,11 +27,15 @@ struct salvage {
 	uint64_t total; /* bytes of records, whole or not */
 };
 
-static bool has_logs(const struct log_home *home, const struct log_round *round)
+/* A round that cannot be examined counts as one that does. */
+static bool awaits_merge(const struct log_home *home, const struct log_round *round)
 {
-	int folder = log_round_open(home, round), count;
 	uint32_t *ranks;
+	int folder, count;
 
+	if (round->is_merged)
+		return false;
+	folder = log_round_open(home, round);
 	if (folder < 0)
 		return folder != -ENOENT && folder != -ENOTDIR;
 	count = log_round_ranks(folder, &ranks);
@@ -40,23 +44,26 @@ static bool has_logs(const struct log_home *home, const struct log_round *round)
 	return count;
 }
 
-bool orphans_exist(const char *path, int fd)
+struct unmerged unmerged_find(const char *path, int fd)
 {
+	struct unmerged found = { 0 };
 	struct log_round *rounds;
 	struct log_home home;
-	bool exist = false;
 	int count;
 
 	if (log_home_open(&home, path))
-		return false;
+		return found;
 	count = log_home_list(&home, &rounds);
-	/* The lock is tested first: a job that ends well removes its logs before it lets go. */
-	for (int i = 0; i < count && !exist; i++)
-		exist = !rounds[i].is_merged && log_session_test(fd, rounds[i].session) != -EBUSY &&
-			has_logs(&home, &rounds[i]);
+	for (int i = 0; i < count; i++) {
+		/* The lock comes first: a job that ends well removes its logs before it lets go. */
+		const bool is_live = log_session_test(fd, rounds[i].session) == -EBUSY;
+
+		if (awaits_merge(&home, &rounds[i]))
+			*(is_live ? &found.has_live : &found.has_orphans) = true;
+	}
 	free(rounds);
 	log_home_close(&home);
-	return exist;
+	return found;
 }
 
 static uint64_t logged_bytes(const struct salvage *salvage, const struct log_reader *reader)

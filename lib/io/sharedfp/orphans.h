@@ -33,9 +33,15 @@ struct recovery {
 	uint64_t torn_bytes;
 };
 
-/* Whether the file at @path, which is open as @fd, has logs that no running job owns. */
-bool orphans_exist(const char *path, int fd);
-/* Merges them and removes them. It may be killed at any moment, and run again. */
+/* A file's logs that await a merge. */
+struct unmerged {
+	bool has_live; /* those of a running job */
+	bool has_orphans;
+};
+
+/* For the file at @path, which is open as @fd. */
+struct unmerged unmerged_find(const char *path, int fd);
+/* Merges the orphans and removes them. It may be killed at any moment, and run again. */
 int orphans_recover(struct recovery *recovery);
 
 #endif
