@@ -95,7 +95,7 @@ static bool run_log(struct input input)
 	scratch_create();
 	entries = take_round(&input);
 	error = orphans_recover(&recovery);
-	fd = open(PATH, O_RDWR);
+	fd = open(PATH, O_RDWR | O_CREAT, 0600);
 	/* Logs are merged or kept, and no record vanishes uncounted. */
 	CHECK(fd >= 0 && unmerged_find(PATH, fd).has_orphans == !!error);
 	CHECK(!error == !*reports_captured());

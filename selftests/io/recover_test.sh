@@ -110,6 +110,11 @@ already_merged() {
 	rm "$logs"/0.* && mv "$logs" "$logs.merged" && recovers 0 0 0 'synced;'
 }
 
+deleted_after_merge() {
+	mv "$logs" "$logs.merged" && touch "${logs%1}2" && mkdir "${logs%1}3" && rm journal &&
+		! capture recover journal && grep -q 'No such file' output && [[ ! -e journal ]] && has_no_logs
+}
+
 discarded() {
 	capture recover --discard journal && grep -q 'discarded 3 logs' output && holds 'synced;' &&
 		has_no_logs
@@ -126,8 +131,8 @@ bad_arguments() {
 }
 
 for name in whole repeated through_link short_data short_index lost_index damaged_record \
-	damaged_entries one_damaged_header all_damaged_headers later_version already_merged discarded \
-	strangers_stay bad_arguments; do
+	damaged_entries one_damaged_header all_damaged_headers later_version already_merged \
+	deleted_after_merge discarded strangers_stay bad_arguments; do
 	check "$name" with_sample "$name"
 done
 finish

@@ -211,10 +211,14 @@ static int recover_round(struct salvage *salvage)
 static int recover_rounds(struct recovery *recovery, const struct log_home *home,
 			  struct log_round *rounds, int count)
 {
-	const int create = recovery->discard ? 0 : O_CREAT;
-	int fd = open(recovery->path, O_RDWR | O_CLOEXEC | create, DEFFILEMODE), error = 0;
+	bool creates = false;
+	int fd, error = 0;
 
-	if (fd < 0 && (errno != ENOENT || create))
+	/* A crash may have lost a new file's name. Without records to hold, it stays absent. */
+	for (int i = 0; i < count && !recovery->discard && !creates; i++)
+		creates = awaits_merge(home, &rounds[i]);
+	fd = open(recovery->path, O_RDWR | O_CLOEXEC | (creates ? O_CREAT : 0), DEFFILEMODE);
+	if (fd < 0 && (errno != ENOENT || creates))
 		return -errno;
 	for (int i = 0; i < count && !error; i++) {
 		struct salvage salvage = { recovery, home, &rounds[i], .fd = fd };
