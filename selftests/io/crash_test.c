@@ -227,6 +227,40 @@ TEST(long_recovery_shows_progress)
 	expect_records(CHECKED, RANKS, trial->batch);
 }
 
+/* The second batch is in the file, but its round has not ended. */
+static int stop_within_merge(void *argument, int rank)
+{
+	const struct trial *trial = argument;
+	CHECKS = trial->CHECKED;
+	struct vicqp_file *file = open_file(CHECKED, join(CHECKED), NEW_FILE, "individual");
+
+	append_records(CHECKED, file, rank, 0, trial->batch);
+	ASSERT_EQ(0, vicqp_file_sync(file));
+	append_records(CHECKED, file, rank, trial->batch, trial->batch);
+	faults.sync_fails = true;
+	ASSERT_EQ(-EIO, vicqp_file_sync(file));
+	ranks_barrier();
+	rank_crash();
+	return EXIT_FAILURE;
+}
+
+/* The disk has all of the merge, but not the ends of two logs. */
+TEST(power_loss_spares_synced_records_and_repeats_are_pointed_out)
+{
+	struct trial *trial = new_trial(CHECKED);
+	uint64_t counts[RANKS];
+
+	ASSERT_TRUE(ranks_run(RANKS, stop_within_merge, trial));
+	ASSERT_TRUE(shell("cd .*.vicqp-*/* && truncate -s 0 0.data && truncate -s 320 1.index"));
+	ASSERT_TRUE(shell("truncate -s \"$(%s recover " FILE_NAME " 2>&1 | "
+			  "sed -n 's/.*from offset \\([0-9]*\\);.*/\\1/p')\" " FILE_NAME,
+			  built_program("vicqp")));
+	count_records(CHECKED, counts, RANKS);
+	ASSERT_EQ(trial->batch, counts[0]);
+	ASSERT_EQ(trial->batch + 10, counts[1]);
+	ASSERT_EQ(2 * trial->batch, counts[2]);
+}
+
 static int meet_orphans(void *argument, int rank)
 {
 	const struct trial *trial = argument;

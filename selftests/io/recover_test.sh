@@ -70,6 +70,11 @@ through_link() {
 		grep -qF 'odd\x1b[2Jname' output && holds "$ALL"
 }
 
+excess_is_pointed_out() {
+	cp -R . ../exact && capture recover journal && grep -q 'from offset 117;' output &&
+		cd ../exact && truncate -s 117 journal && capture recover journal && ! grep -q offset output
+}
+
 short_data() {
 	truncate -s -1 "$logs/1.data" && recovers 8 1 10 "${ALL/B8abcdefgh;/}"
 }
@@ -132,7 +137,7 @@ bad_arguments() {
 
 for name in whole repeated through_link short_data short_index lost_index damaged_record \
 	damaged_entries one_damaged_header all_damaged_headers later_version already_merged \
-	deleted_after_merge discarded strangers_stay bad_arguments; do
+	excess_is_pointed_out deleted_after_merge discarded strangers_stay bad_arguments; do
 	check "$name" with_sample "$name"
 done
 finish

@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -121,6 +122,25 @@ static bool lists_records(const struct merge *merge)
 	return false;
 }
 
+/*
+ * Logs are not synced, so after a power loss they may hold less than their job had merged. What is
+ * left of that merge cannot be told from the file's older contents, and so is not removed.
+ */
+static void point_out_excess(const struct salvage *salvage, const struct merge *merge)
+{
+	const struct access *output = &merge->output;
+	const int64_t end = lseek(salvage->fd, 0, SEEK_END);
+	int64_t next;
+
+	if (merge->bytes && view_repeats(&output->view) &&
+	    !view_offset(&output->view, output->position, &next) && next < end)
+		report(salvage->recovery->rank,
+		       "%s has %" PRId64 " bytes after the recovered records, from offset %" PRId64
+		       "; if it was being appended to when its machine lost power, they may repeat "
+		       "some records, and should be removed",
+		       salvage->recovery->path, end - next, next);
+}
+
 static int merge_logs(struct salvage *salvage, struct merge *merge, const struct log_header *header)
 {
 	struct vicqp_layout *layout;
@@ -136,8 +156,10 @@ static int merge_logs(struct salvage *salvage, struct merge *merge, const struct
 		error = view_check(&merge->output.view, true, &why) ?: merge_run(merge);
 	if (!error)
 		error = durable_data(salvage->fd) ?: durable_name(salvage->recovery->path);
-	if (!error)
+	if (!error) {
 		account(salvage, merge);
+		point_out_excess(salvage, merge);
+	}
 	vicqp_layout_free(&layout);
 	return error;
 }
