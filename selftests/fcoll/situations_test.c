@@ -249,6 +249,24 @@ FILE_TEST(a_full_disk_is_reported_to_all, 4)
 	CHECK(rank || (!umount(FOLDER) && !rmdir(FOLDER)));
 }
 
+FILE_TEST(an_aggregators_death_reaches_all, 3)
+{
+	const struct comb comb = comb_in_turn(10, ranks, 10000);
+	struct vicqp_file *file;
+
+	file_fill(0);
+	file = file_open(
+		HINTS({ "fcoll", "two_phase" }, { "cb_nodes", "3" }, { "cb_buffer_size", "4k" }));
+	CHECK(!comb_write(file, comb).error);
+	faults.after_read = rank == 2 ? rank_crash : NULL;
+	CHECK_THAT(comb_read(file, comb).error, ==, -ECONNRESET);
+	CHECK_THAT(vicqp_file_close(&file), ==, -ECONNRESET);
+	/* Neither survivor may need the other's exit to get here. */
+	CHECK(!vicqp_send(world, NULL, 0, !rank, 0) && !vicqp_recv(world, NULL, 0, !rank, 0, NULL));
+	vicqp_finalize(world);
+	_exit(EXIT_SUCCESS);
+}
+
 static uint64_t address_space(void)
 {
 	FILE *statm = fopen("/proc/self/statm", "r");

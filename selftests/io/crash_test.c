@@ -276,7 +276,11 @@ static int meet_orphans(void *argument, int rank)
 	ASSERT_EQ(-ENOLCK,
 		  vicqp_file_open(world, FILE_NAME, BOTH_WAYS | VICQP_FILE_RECOVER, NULL, &file));
 	ASSERT_EQ(!rank, rank_reported("vicqp recover --force"));
-	faults.no_locks = false;
+	faults = (struct faults){ .full = FILE_NAME };
+	ASSERT_EQ(-ENOSPC,
+		  vicqp_file_open(world, FILE_NAME, BOTH_WAYS | VICQP_FILE_RECOVER, NULL, &file));
+	ASSERT_EQ(!rank, rank_reported("No space left"));
+	faults.full = NULL;
 	ASSERT_EQ(2, count_entries("."));
 
 	file = open_file(CHECKED, world, BOTH_WAYS | VICQP_FILE_TRUNCATE, NULL);

@@ -83,8 +83,11 @@ int unlucky_fsync(int fd)
 	struct stat status;
 
 	take_step();
-	if (!fstat(fd, &status) && S_ISDIR(status.st_mode))
+	if (!fstat(fd, &status) && S_ISDIR(status.st_mode)) {
 		faults.folders_synced++;
+		if (faults.folder_sync_fails)
+			return fail(EIO);
+	}
 	return faults.sync_fails ? fail(EIO) : (int)syscall(SYS_fsync, fd);
 }
 

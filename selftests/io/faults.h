@@ -10,6 +10,7 @@ extern struct faults {
 	int64_t clock_seconds; /* added to CLOCK_REALTIME */
 	bool no_locks; /* they give ENOSYS */
 	bool sync_fails; /* with EIO */
+	bool folder_sync_fails; /* likewise, but not for files */
 	const char *full; /* writes to a file whose name ends like this give ENOSPC */
 	/* If not 0, the call that changes the file system with this number calls @crash first. */
 	unsigned int fatal_step;

@@ -456,6 +456,36 @@ FILE_TEST(individual_loses_no_accepted_record_to_a_full_disk, 2)
 	expect_records(CHECKED, 2, 10000);
 }
 
+FILE_TEST(individual_keeps_nothing_of_a_refused_record, 1)
+{
+	struct vicqp_file *file = open_file(CHECKED, world, NEW_FILE, "individual");
+
+	faults.full = ".data";
+	ASSERT_EQ(-ENOSPC, vicqp_file_write(file, VICQP_AT_SHARED, "x", 1, NULL, NULL));
+	faults.full = NULL;
+	append_text(CHECKED, file, "a");
+	faults.full = ".index";
+	ASSERT_EQ(-ENOSPC, vicqp_file_write(file, VICQP_AT_SHARED, pattern(0), MIB, NULL, NULL));
+	faults.full = NULL;
+	append_text(CHECKED, file, "b");
+	close_cleanly(CHECKED, file);
+	ASSERT_CONTENTS("ab");
+}
+
+FILE_TEST(individual_goes_on_with_a_round_whose_end_was_not_stored, 2)
+{
+	struct vicqp_file *file = open_file(CHECKED, world, NEW_FILE, "individual");
+
+	ASSERT_EQ(0, vicqp_file_sync(file));
+	append_records(CHECKED, file, rank, 0, 10);
+	faults.folder_sync_fails = true;
+	ASSERT_EQ(-EIO, vicqp_file_sync(file));
+	faults.folder_sync_fails = false;
+	append_records(CHECKED, file, rank, 10, 10);
+	close_cleanly(CHECKED, file);
+	expect_records(CHECKED, 2, 20);
+}
+
 FILE_TEST(individual_merges_nothing_from_a_damaged_log, 2)
 {
 	struct vicqp_file *file = open_file(CHECKED, world, NEW_FILE, "individual");
