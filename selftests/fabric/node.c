@@ -139,6 +139,30 @@ struct fid_cntr *node_count(struct node *node, struct fid *object, uint64_t flag
 	return *counter;
 }
 
+/* Asking for its name takes the endpoint's lock, and does nothing else. */
+static void pass_through_lock(const struct node *node)
+{
+	char name[FI_NAME_MAX];
+	size_t size = sizeof(name);
+
+	REQUIRE(0, fi_getname(&node->ep->fid, name, &size));
+}
+
+/*
+ * A peer's completion orders that thread's writes before this read, and the read before the next
+ * operation. But it does so through a socket or a second mapping, which ThreadSanitizer cannot
+ * follow, as it can a lock.
+ */
+bool node_holds(const struct node *node, const void *bytes, const void *expected, size_t size)
+{
+	bool is_equal;
+
+	pass_through_lock(node);
+	is_equal = !memcmp(bytes, expected, size);
+	pass_through_lock(node);
+	return is_equal;
+}
+
 void fill_pattern(char *bytes, size_t size)
 {
 	for (size_t i = 0; i < size; i++)

@@ -48,6 +48,12 @@ bool cq_is_empty(struct fid_cq *cq);
 /* Opens a counter that closes with the node, and binds it to @object. */
 struct fid_cntr *node_count(struct node *node, struct fid *object, uint64_t flags);
 
+/*
+ * Whether memory that @node's background thread writes holds @expected. It makes no progress, and
+ * so shows only what was done before.
+ */
+bool node_holds(const struct node *node, const void *bytes, const void *expected, size_t size);
+
 /* No byte of it is zero. */
 void fill_pattern(char *bytes, size_t size);
 

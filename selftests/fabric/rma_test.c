@@ -76,8 +76,9 @@ TEST_F(rma, a_put_is_in_place_when_it_completes_and_a_get_brings_it_back)
 		entry = cq_next(self->origin.cq);
 		EXPECT_EQ(FI_RMA | FI_WRITE, entry.flags);
 		EXPECT_EQ((void *)out, entry.op_context);
-		EXPECT_EQ(0, memcmp(memory.bytes + 3, out, size));
-		EXPECT_EQ(0, memory.bytes[2] | memory.bytes[3 + size]);
+		EXPECT_TRUE(node_holds(&self->target, memory.bytes + 3, out, size));
+		EXPECT_TRUE(node_holds(&self->target, memory.bytes + 2, "", 1));
+		EXPECT_TRUE(node_holds(&self->target, memory.bytes + 3 + size, "", 1));
 
 		ASSERT_EQ(0, fi_read(ep, in, size, NULL, self->to, 3, self->key, in));
 		EXPECT_EQ(FI_RMA | FI_READ, cq_next(self->origin.cq).flags);
@@ -97,7 +98,7 @@ TEST_F(rma, an_inject_is_counted_only_once_it_is_in_place)
 	ASSERT_EQ(0, fi_inject_write(self->origin.ep, in, 8192, self->to, 0, self->key));
 	memset(in, 0, 8192);
 	ASSERT_EQ(0, fi_cntr_wait(self->writes, 1, -1));
-	EXPECT_EQ(0, memcmp(memory.bytes, out, 8192));
+	EXPECT_TRUE(node_holds(&self->target, memory.bytes, out, 8192));
 	EXPECT_TRUE(cq_is_empty(self->origin.cq));
 }
 
@@ -182,7 +183,8 @@ TEST_F(rma, the_three_families_of_atomics_apply_in_order)
 	EXPECT_EQ(0, memcmp(fetched, (int32_t[]){ 5, 0, -6, 7 }, sizeof(fetched)));
 	EXPECT_EQ(0, memcmp(swapped, (int32_t[]){ 10, -12, 14 }, sizeof(swapped)));
 	EXPECT_EQ(0, memcmp(last, (int32_t[]){ 5, -12, 7 }, sizeof(last)));
-	EXPECT_EQ(0, memcmp(memory.numbers, (int32_t[]){ 0, 5, -12, 7 }, sizeof(memory.numbers)));
+	EXPECT_TRUE(node_holds(&self->target, memory.numbers, (int32_t[]){ 0, 5, -12, 7 },
+			       sizeof(memory.numbers)));
 }
 
 TEST_F(rma, only_atomics_that_work_are_called_valid)
@@ -258,7 +260,7 @@ TEST_F(rma, windows_outlive_the_messages_that_shared_their_port)
 	node_close(&messages);
 	ASSERT_EQ(0, fi_tinject(self->origin.ep, out, 8, to, 1));
 	EXPECT_EQ(0, put(&self->origin, to, 0, fi_mr_key(region)));
-	EXPECT_EQ(0, memcmp(memory.bytes, out, 8));
+	EXPECT_TRUE(node_holds(&windows, memory.bytes, out, 8));
 	EXPECT_EQ(0, in[0]);
 	EXPECT_EQ(0, fi_close(&region->fid));
 	node_close(&windows);

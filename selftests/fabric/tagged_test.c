@@ -189,7 +189,7 @@ TEST_F(pair, delivery_complete_means_that_the_bytes_are_in_place)
 		ASSERT_EQ(0,
 			  send_with_flags(self, size, out, FI_DELIVERY_COMPLETE | FI_COMPLETION));
 		ASSERT_EQ(0, cq_next(self->sender.cq).err);
-		EXPECT_EQ(0, memcmp(in, out, size));
+		EXPECT_TRUE(node_holds(&self->receiver, in, out, size));
 	}
 }
 
