@@ -172,24 +172,30 @@ TEST_F(pair, a_list_of_buffers_is_gathered_and_scattered)
 }
 
 /* The receiver is not polled, so its background thread alone can have placed the bytes. */
+static bool is_in_place_when_delivered(FIXTURE_DATA(pair) * pair, size_t size)
+{
+	memset(in, 0, size);
+	return !receive_with_flags(pair, pair->from, LARGE, in, 0) &&
+	       !send_with_flags(pair, size, out, FI_DELIVERY_COMPLETE | FI_COMPLETION) &&
+	       !cq_next(pair->sender.cq).err && node_holds(&pair->receiver, in, out, size);
+}
+
 TEST_F(pair, delivery_complete_means_that_the_bytes_are_in_place)
 {
-	for (int round = 0; round < 10; round++) {
-		const size_t size = (size_t)1 << round % 5 * 5;
-
-		if (round == 5) {
-			setenv("VICQP_SHM", "no", 1);
-			node_close(&self->receiver);
-			node_open(&self->receiver);
-			self->to = node_insert(&self->sender, self->receiver.ep);
-			self->from = node_insert(&self->receiver, self->sender.ep);
-		}
-		memset(in, 0, size);
-		ASSERT_EQ(0, receive_with_flags(self, self->from, LARGE, in, 0));
-		ASSERT_EQ(0,
-			  send_with_flags(self, size, out, FI_DELIVERY_COMPLETE | FI_COMPLETION));
-		ASSERT_EQ(0, cq_next(self->sender.cq).err);
-		EXPECT_TRUE(node_holds(&self->receiver, in, out, size));
+	for (size_t size = 1; size <= LARGE; size *= 32) {
+		EXPECT_TRUE(is_in_place_when_delivered(self, size));
+	}
+	setenv("VICQP_SHM", "no", 1);
+	node_close(&self->receiver);
+	node_open(&self->receiver);
+	self->to = node_insert(&self->sender, self->receiver.ep);
+	self->from = node_insert(&self->receiver, self->sender.ep);
+	for (size_t size = 1; size <= LARGE; size *= 32) {
+		EXPECT_TRUE(is_in_place_when_delivered(self, size));
+	}
+	/* The first few earn the credit with which the rest are written without an offer. */
+	for (int round = 0; round < 20; round++) {
+		EXPECT_TRUE(is_in_place_when_delivered(self, LARGE / 2));
 	}
 }
 
