@@ -207,7 +207,10 @@ static ssize_t cq_read_error(struct fid_cq *fid, struct fi_cq_err_entry *entry, 
 		const struct operation *operation;
 
 		port_enter(feed->port);
-		operation = feed_first(feed);
+		/* A success that has no entry must not hide an error. */
+		while ((operation = feed_first(feed)) && !operation->request.error &&
+		       !(operation->flags & FI_COMPLETION))
+			feed_drop_first(feed);
 		found = operation && operation->request.error;
 		if (found) {
 			describe_error(operation, entry);

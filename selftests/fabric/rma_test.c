@@ -143,6 +143,22 @@ TEST_F(rma, a_refused_access_is_an_error_entry_and_touches_nothing)
 	EXPECT_EQ(0, memory.bytes[0] | memory.bytes[sizeof(memory) - 1]);
 }
 
+TEST_F(rma, an_error_that_a_counter_shows_can_be_read_at_once)
+{
+	const struct fi_msg silent = { .msg_iov = &(struct iovec){ in, 1 },
+				       .iov_count = 1,
+				       .addr = node_insert(&self->origin, self->origin.ep) };
+	struct fi_cq_err_entry entry = { 0 };
+
+	ASSERT_EQ(0, fi_recvmsg(self->origin.ep, &silent, 0));
+	ASSERT_EQ(0, fi_inject(self->origin.ep, out, 1, silent.addr));
+	ASSERT_EQ(0, fi_write(self->origin.ep, out, 8, NULL, silent.addr, 0, self->key, out));
+	ASSERT_EQ(-FI_EAVAIL, fi_cntr_wait(self->writes, 1, -1));
+	ASSERT_EQ(1, fi_cq_readerr(self->origin.cq, &entry, 0));
+	EXPECT_EQ(FI_ENOKEY, entry.err);
+	EXPECT_EQ((void *)out, entry.op_context);
+}
+
 TEST_F(rma, a_program_may_choose_keys_and_count_the_writes_to_one_region)
 {
 	struct fi_info *hints = hints_for(CAPS);
