@@ -26,6 +26,11 @@ struct av {
 	struct list maps;
 };
 
+const struct domain *av_domain(struct fid *av)
+{
+	return container_of(av, struct av, fid.fid)->domain;
+}
+
 static int peer_map_grow(struct peer_map *map, size_t capacity)
 {
 	uint32_t *peers = reallocarray(map->peers, capacity, sizeof(*peers));

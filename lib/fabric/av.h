@@ -7,6 +7,8 @@
 
 #include "msg/port.h"
 
+struct domain;
+
 /* One endpoint's view of a vector: its port's number for each address. */
 struct peer_map {
 	/* The port's lock guards these, so that a send needs no other. */
@@ -23,6 +25,7 @@ struct peer_map {
 
 int av_open(struct fid_domain *domain, struct fi_av_attr *attr, struct fid_av **result,
 	    void *context);
+const struct domain *av_domain(struct fid *av);
 
 /* Both are called under the domain's lock. A map that was never attached may be detached. */
 int peer_map_attach(struct peer_map *map, struct fid *av, struct port *port);

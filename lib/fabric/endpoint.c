@@ -6,6 +6,7 @@
 
 #include "fabric/atomic.h"
 #include "fabric/cq.h"
+#include "fabric/eq.h"
 #include "fabric/memory.h"
 #include "fabric/messages.h"
 #include "fabric/multi.h"
@@ -74,17 +75,19 @@ static void direction_bind(struct direction *direction, struct feed *feed, uint6
 	direction->default_flags |= direction->forced_flags;
 }
 
-static int endpoint_bind_cq(struct endpoint *endpoint, struct fid *cq, uint64_t flags)
+static int endpoint_bind_cq(struct endpoint *endpoint, struct reader *cq, uint64_t flags)
 {
 	struct feed *feed;
 
+	if (cq->domain != endpoint->domain)
+		return -FI_EDOMAIN;
 	if (!(flags & (FI_SEND | FI_RECV)) ||
 	    (flags & ~(FI_SEND | FI_RECV | FI_SELECTIVE_COMPLETION)))
 		return -FI_EBADFLAGS;
 	if (((flags & FI_SEND) && endpoint->tx.queue) || ((flags & FI_RECV) && endpoint->rx.queue))
 		return -FI_EINVAL;
 
-	feed = feed_for(endpoint, cq_reader(cq));
+	feed = feed_for(endpoint, cq);
 	if (flags & FI_SEND)
 		direction_bind(&endpoint->tx, feed, flags);
 	if (flags & FI_RECV)
@@ -96,6 +99,8 @@ static int endpoint_bind_counter(struct endpoint *endpoint, struct counter *coun
 {
 	uint64_t unknown = flags;
 
+	if (counter->reader.domain != endpoint->domain)
+		return -FI_EDOMAIN;
 	for (size_t kind = 0; kind < COUNT_KINDS; kind++) {
 		if ((flags & counted_flags[kind]) && endpoint->counters[kind])
 			return -FI_EINVAL;
@@ -112,6 +117,21 @@ static int endpoint_bind_counter(struct endpoint *endpoint, struct counter *coun
 	return 0;
 }
 
+static int endpoint_bind_av(struct endpoint *endpoint, struct fid *av)
+{
+	if (av_domain(av) != endpoint->domain)
+		return -FI_EDOMAIN;
+	return endpoint->map.av ? -FI_EINVAL : peer_map_attach(&endpoint->map, av, endpoint->port);
+}
+
+static int endpoint_bind_eq(struct endpoint *endpoint, struct fid *eq)
+{
+	if (endpoint->eq)
+		return -FI_EINVAL;
+	endpoint->eq = eq_get(eq);
+	return 0;
+}
+
 static int endpoint_bind(struct fid *fid, struct fid *other, uint64_t flags)
 {
 	struct endpoint *endpoint = endpoint_of_fid(fid);
@@ -121,13 +141,13 @@ static int endpoint_bind(struct fid *fid, struct fid *other, uint64_t flags)
 	if (endpoint->is_enabled)
 		error = -FI_EOPBADSTATE;
 	else if (other->fclass == FI_CLASS_CQ)
-		error = endpoint_bind_cq(endpoint, other, flags);
+		error = endpoint_bind_cq(endpoint, cq_reader(other), flags);
 	else if (other->fclass == FI_CLASS_CNTR)
 		error = endpoint_bind_counter(endpoint, counter_of(other), flags);
-	else if (other->fclass == FI_CLASS_AV && !endpoint->map.av)
-		error = peer_map_attach(&endpoint->map, other, endpoint->port);
+	else if (other->fclass == FI_CLASS_AV)
+		error = flags ? -FI_EBADFLAGS : endpoint_bind_av(endpoint, other);
 	else if (other->fclass == FI_CLASS_EQ)
-		error = 0;
+		error = flags ? -FI_EBADFLAGS : endpoint_bind_eq(endpoint, other);
 	pthread_mutex_unlock(&endpoint->domain->lock);
 	return error;
 }
@@ -218,10 +238,13 @@ static int endpoint_close(struct fid *fid)
 	struct endpoint *endpoint = endpoint_of_fid(fid);
 
 	pthread_mutex_lock(&endpoint->domain->lock);
+	/* Peers' accesses are counted, so they end before the counters are let go. */
+	memory_remove_target(endpoint);
 	for (size_t i = 0; i < ARRAY_SIZE(endpoint->feeds); i++)
 		feed_detach(&endpoint->feeds[i]);
-	memory_remove_target(endpoint);
 	peer_map_detach(&endpoint->map);
+	if (endpoint->eq)
+		eq_put(endpoint->eq);
 	pthread_mutex_unlock(&endpoint->domain->lock);
 
 	if (berth_seal(endpoint->berth) && !port_is_inherited(endpoint->port))

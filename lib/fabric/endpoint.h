@@ -58,6 +58,7 @@ struct endpoint {
 	struct list exposures;
 	struct list target_node;
 	struct feed feeds[2 + COUNT_KINDS];
+	struct eq *eq; /* or NULL */
 	struct berth *berth;
 	struct domain *domain;
 };

@@ -22,6 +22,7 @@ struct event {
 struct eq {
 	struct fid_eq fid;
 	struct fabric *fabric;
+	atomic_uint users; /* the endpoints that it is bound to */
 	pthread_mutex_t lock;
 	struct list events;
 	int fd; /* counts the events */
@@ -30,6 +31,17 @@ struct eq {
 static struct eq *eq_of(struct fid *fid)
 {
 	return container_of(fid, struct eq, fid.fid);
+}
+
+struct eq *eq_get(struct fid *fid)
+{
+	eq_of(fid)->users++;
+	return eq_of(fid);
+}
+
+void eq_put(struct eq *eq)
+{
+	eq->users--;
 }
 
 static ssize_t take_event(struct eq *eq, uint32_t *type, void *buffer, size_t size, uint64_t flags)
@@ -133,6 +145,8 @@ static int eq_close(struct fid *fid)
 {
 	struct eq *eq = eq_of(fid);
 
+	if (eq->users)
+		return -FI_EBUSY;
 	list_for_each(node, &eq->events)
 		free(container_of(node, struct event, node));
 	close(eq->fd);

@@ -203,6 +203,8 @@ static int memory_bind(struct fid *fid, struct fid *other, uint64_t flags)
 
 	if (other->fclass != FI_CLASS_CNTR)
 		return -FI_EINVAL;
+	if (counter_of(other)->reader.domain != memory_of(fid)->domain)
+		return -FI_EDOMAIN;
 	if (flags != FI_REMOTE_WRITE)
 		return -FI_EBADFLAGS;
 	if (!atomic_compare_exchange_strong(&memory_of(fid)->counter, &none, counter_of(other)))

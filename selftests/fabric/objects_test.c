@@ -128,6 +128,7 @@ TEST(an_event_queue_gives_back_what_is_written)
 	EXPECT_EQ(6, fi_eq_sread(events, &event, text, sizeof(text), -1, 0));
 	EXPECT_STREQ("hello", text);
 	EXPECT_EQ(0, poll(&ready, 1, 0));
+	EXPECT_EQ(-FI_EAGAIN, fi_eq_read(events, &event, text, sizeof(text), 0));
 	EXPECT_EQ(-FI_EAGAIN, fi_eq_sread(events, &event, text, sizeof(text), 1, 0));
 	EXPECT_EQ(0, fi_close(&events->fid));
 	node_close(&node);
@@ -158,6 +159,7 @@ TEST(an_endpoint_works_only_once_bound_and_enabled)
 	ASSERT_EQ(0, fi_ep_bind(node.ep, &node.cq->fid, FI_SEND | FI_RECV));
 	EXPECT_EQ(-FI_EINVAL, fi_ep_bind(node.ep, &node.cq->fid, FI_RECV));
 	EXPECT_EQ(-FI_ENOAV, fi_enable(node.ep));
+	EXPECT_EQ(-FI_EBADFLAGS, fi_ep_bind(node.ep, &node.av->fid, FI_SEND));
 	ASSERT_EQ(0, fi_ep_bind(node.ep, &node.av->fid, 0));
 	EXPECT_EQ(0, fi_enable(node.ep));
 	node_close(&node);
@@ -167,8 +169,8 @@ TEST(an_object_in_use_cannot_be_closed)
 {
 	struct fi_eq_attr attr = { .wait_obj = FI_WAIT_UNSPEC };
 	struct fid_eq *events;
+	struct fid_ep *other;
 	struct node node;
-	uint32_t event;
 
 	node_open(&node);
 	EXPECT_EQ(-FI_EBUSY, fi_close(&node.cq->fid));
@@ -176,9 +178,31 @@ TEST(an_object_in_use_cannot_be_closed)
 	EXPECT_EQ(-FI_EBUSY, fi_close(&node.domain->fid));
 	EXPECT_EQ(-FI_EBUSY, fi_close(&node.fabric->fid));
 	ASSERT_EQ(0, fi_eq_open(node.fabric, &attr, &events, NULL));
-	EXPECT_EQ(-FI_EAGAIN, fi_eq_read(events, &event, NULL, 0, 0));
+	ASSERT_EQ(0, fi_endpoint(node.domain, node.info, &other, NULL));
+	ASSERT_EQ(0, fi_ep_bind(other, &events->fid, 0));
+	ASSERT_EQ(-FI_EBUSY, fi_close(&events->fid));
+	EXPECT_EQ(0, fi_close(&other->fid));
 	EXPECT_EQ(0, fi_close(&events->fid));
 	node_close(&node);
+}
+
+TEST(objects_of_another_domain_cannot_be_bound)
+{
+	struct node node, stranger;
+	struct fid_cntr *counter;
+	struct fid_mr *region;
+
+	node_create(&node, mpi_hints(), FI_CQ_FORMAT_TAGGED);
+	node_create(&stranger, mpi_hints(), FI_CQ_FORMAT_TAGGED);
+	counter = node_count(&stranger, &stranger.ep->fid, FI_SEND);
+	ASSERT_EQ(0, fi_mr_reg(node.domain, &node, 1, FI_REMOTE_WRITE, 0, 1, 0, &region, NULL));
+	EXPECT_EQ(-FI_EDOMAIN, fi_ep_bind(node.ep, &stranger.av->fid, 0));
+	EXPECT_EQ(-FI_EDOMAIN, fi_ep_bind(node.ep, &stranger.cq->fid, FI_SEND));
+	EXPECT_EQ(-FI_EDOMAIN, fi_ep_bind(node.ep, &counter->fid, FI_SEND));
+	EXPECT_EQ(-FI_EDOMAIN, fi_mr_bind(region, &counter->fid, FI_REMOTE_WRITE));
+	EXPECT_EQ(0, fi_close(&region->fid));
+	node_close(&node);
+	node_close(&stranger);
 }
 
 TEST(addresses_are_numbered_in_order_and_a_removed_number_is_reused)
