@@ -265,6 +265,9 @@ int cq_open(struct fid_domain *domain, struct fi_cq_attr *attr, struct fid_cq **
 
 	if (attr->format >= ARRAY_SIZE(entry_sizes))
 		return -FI_ENOSYS;
+	/* Affinity is only a hint. */
+	if (attr->flags & ~FI_AFFINITY)
+		return -FI_EBADFLAGS;
 	cq = calloc(1, sizeof(*cq));
 	if (!cq)
 		return -FI_ENOMEM;

@@ -70,6 +70,8 @@ static ssize_t eq_read(struct fid_eq *fid, uint32_t *type, void *buffer, size_t 
 	struct eq *eq = eq_of(&fid->fid);
 	ssize_t result;
 
+	if (flags & ~FI_PEEK)
+		return -FI_EBADFLAGS;
 	pthread_mutex_lock(&eq->lock);
 	result = take_event(eq, type, buffer, size, flags);
 	pthread_mutex_unlock(&eq->lock);
@@ -182,6 +184,8 @@ int eq_open(struct fid_fabric *fabric, struct fi_eq_attr *attr, struct fid_eq **
 	if (attr->wait_obj != FI_WAIT_NONE && attr->wait_obj != FI_WAIT_UNSPEC &&
 	    attr->wait_obj != FI_WAIT_FD)
 		return -FI_ENOSYS;
+	if (attr->flags & ~(FI_WRITE | FI_AFFINITY))
+		return -FI_EBADFLAGS;
 	fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK | EFD_SEMAPHORE);
 	if (fd < 0)
 		return -errno;

@@ -65,9 +65,9 @@ static const struct fi_ep_attr endpoint_offer = {
 	.type = FI_EP_RDM,
 	.protocol_version = 1,
 	.max_msg_size = INT64_MAX,
-	.max_order_raw_size = INT64_MAX,
-	.max_order_war_size = INT64_MAX,
-	.max_order_waw_size = INT64_MAX,
+	.max_order_raw_size = SIZE_MAX,
+	.max_order_war_size = SIZE_MAX,
+	.max_order_waw_size = SIZE_MAX,
 	.mem_tag_format = GENERIC_TAG_FORMAT,
 	.tx_ctx_cnt = 1,
 	.rx_ctx_cnt = 1,
@@ -119,13 +119,19 @@ static bool is_any_address(const void *address, size_t size)
 	return !address || (size == sizeof(any_address) && !memcmp(address, any_address, size));
 }
 
+static bool is_best_effort(uint32_t traffic_class)
+{
+	return traffic_class == FI_TC_UNSPEC || traffic_class == FI_TC_BEST_EFFORT;
+}
+
 static bool tx_satisfies(const struct fi_tx_attr *tx)
 {
 	return HOLDS(within(tx->caps, ALL_CAPS)) && HOLDS(within(tx->op_flags, SEND_FLAGS)) &&
 	       HOLDS(within(tx->msg_order, tx_offer.msg_order)) && HOLDS(!tx->comp_order) &&
 	       HOLDS(tx->inject_size <= INJECT_LIMIT) &&
 	       HOLDS(tx->iov_limit <= tx_offer.iov_limit) &&
-	       HOLDS(tx->rma_iov_limit <= tx_offer.rma_iov_limit);
+	       HOLDS(tx->rma_iov_limit <= tx_offer.rma_iov_limit) &&
+	       HOLDS(is_best_effort(tx->tclass));
 }
 
 static bool rx_satisfies(const struct fi_rx_attr *rx)
@@ -152,13 +158,16 @@ static bool domain_satisfies(const struct fi_domain_attr *domain)
 	       HOLDS(domain->cq_data_size <= domain_offer.cq_data_size) &&
 	       HOLDS(domain->cq_cnt <= domain_offer.cq_cnt) &&
 	       HOLDS(domain->ep_cnt <= domain_offer.ep_cnt) &&
+	       HOLDS(domain->tx_ctx_cnt <= domain_offer.tx_ctx_cnt) &&
+	       HOLDS(domain->rx_ctx_cnt <= domain_offer.rx_ctx_cnt) &&
 	       HOLDS(domain->max_ep_tx_ctx <= 1 && domain->max_ep_rx_ctx <= 1) &&
 	       HOLDS(!domain->max_ep_stx_ctx && !domain->max_ep_srx_ctx) &&
 	       HOLDS(domain->cntr_cnt <= domain_offer.cntr_cnt) &&
 	       HOLDS(domain->mr_mode != FI_MR_BASIC) &&
 	       HOLDS(domain->mr_key_size <= domain_offer.mr_key_size) &&
 	       HOLDS(domain->mr_iov_limit <= domain_offer.mr_iov_limit) &&
-	       HOLDS(domain->mr_cnt <= domain_offer.mr_cnt) && HOLDS(!domain->auth_key_size);
+	       HOLDS(domain->mr_cnt <= domain_offer.mr_cnt) && HOLDS(!domain->auth_key_size) &&
+	       HOLDS(!domain->max_err_data) && HOLDS(is_best_effort(domain->tclass));
 }
 
 bool provider_satisfies(const struct fi_info *hints)

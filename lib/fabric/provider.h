@@ -18,6 +18,8 @@
 	(FI_COMPLETION | FI_INJECT | FI_INJECT_COMPLETE | FI_TRANSMIT_COMPLETE | \
 	 FI_DELIVERY_COMPLETE | FI_MATCH_COMPLETE)
 #define RECEIVE_FLAGS (FI_COMPLETION | FI_MULTI_RECV)
+/* Those that a send or a remote access may be given. */
+#define SEND_CALL_FLAGS (SEND_FLAGS | FI_REMOTE_CQ_DATA | FI_MORE)
 
 /* The port has one space of tags. The top bit sets untagged messages apart. */
 #define UNTAGGED (UINT64_C(1) << 63)

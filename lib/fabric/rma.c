@@ -56,11 +56,14 @@ ssize_t rma_post(struct fid_ep *fid, const struct rma *rma, uint64_t flags)
 	struct endpoint *endpoint = endpoint_of(fid);
 	int error;
 
-	if (flags & ~(SEND_FLAGS | FI_REMOTE_CQ_DATA | FI_MORE))
+	if (flags & ~SEND_CALL_FLAGS)
 		return -FI_EBADFLAGS;
-	/* A get has no source to give back, and brings its target no data. */
-	if (rma->remote.kind == REMOTE_GET)
-		flags &= ~(FI_INJECT | FI_REMOTE_CQ_DATA);
+	if (rma->remote.kind == REMOTE_GET) {
+		if (flags & FI_REMOTE_CQ_DATA)
+			return -FI_EBADFLAGS;
+		/* It may be the endpoint's default, but a get has no source to give back. */
+		flags &= ~FI_INJECT;
+	}
 	if ((flags & FI_INJECT) && rma->size > INJECT_LIMIT)
 		return -FI_EMSGSIZE;
 	port_enter(endpoint->port);

@@ -66,7 +66,7 @@ ssize_t send_message(struct fid_ep *fid, const struct fi_msg_tagged *send, uint6
 
 	if (error)
 		return error;
-	if (flags & ~(SEND_FLAGS | FI_REMOTE_CQ_DATA | FI_MORE))
+	if (flags & ~SEND_CALL_FLAGS)
 		return -FI_EBADFLAGS;
 	if ((flags & FI_INJECT) && size > INJECT_LIMIT)
 		return -FI_EMSGSIZE;

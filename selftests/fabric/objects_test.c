@@ -66,6 +66,11 @@ TEST(hints_for_what_does_not_work_are_refused)
 	EXPECT_REFUSED(rx_attr->comp_order, FI_ORDER_STRICT);
 	EXPECT_REFUSED(domain_attr->cq_data_size, 9);
 	EXPECT_REFUSED(domain_attr->data_progress, FI_PROGRESS_AUTO);
+	EXPECT_REFUSED(domain_attr->tx_ctx_cnt, 1025);
+	EXPECT_REFUSED(domain_attr->rx_ctx_cnt, 1025);
+	EXPECT_REFUSED(domain_attr->max_err_data, 1);
+	EXPECT_REFUSED(domain_attr->tclass, FI_TC_LOW_LATENCY);
+	EXPECT_REFUSED(tx_attr->tclass, fi_tc_dscp_set(46));
 }
 
 /* MPICH chooses what to use from this. */
@@ -82,6 +87,8 @@ TEST(with_no_wishes_everything_is_listed)
 	EXPECT_EQ(caps, info->caps & caps);
 	EXPECT_EQ(FI_MR_PROV_KEY, info->domain_attr->mr_mode);
 	EXPECT_EQ(FI_NAME_MAX, info->src_addrlen);
+	EXPECT_EQ(SIZE_MAX, info->ep_attr->max_order_raw_size & info->ep_attr->max_order_war_size &
+				    info->ep_attr->max_order_waw_size);
 	EXPECT_EQ(0, ask(fi_dupinfo(info)));
 	EXPECT_EQ(FI_AV_TABLE, info->domain_attr->av_type);
 	fi_freeinfo(all);
@@ -122,6 +129,7 @@ TEST(an_event_queue_gives_back_what_is_written)
 	ASSERT_EQ(0, fi_eq_open(node.fabric, &attr, &events, NULL));
 	ASSERT_EQ(0, fi_control(&events->fid, FI_GETWAIT, &ready.fd));
 	ASSERT_EQ(6, fi_eq_write(events, FI_NOTIFY, "hello", 6, 0));
+	EXPECT_EQ(-FI_EBADFLAGS, fi_eq_read(events, &event, text, 5, FI_CLAIM));
 	EXPECT_EQ(-FI_ETOOSMALL, fi_eq_read(events, &event, text, 5, 0));
 	EXPECT_EQ(6, fi_eq_read(events, &event, text, sizeof(text), FI_PEEK));
 	EXPECT_EQ(1, poll(&ready, 1, 0));
@@ -146,6 +154,23 @@ TEST(unsupported_operations_say_so)
 	EXPECT_EQ(-FI_ENOSYS, fi_compare_atomicvalid(node.ep, FI_UINT64, FI_CSWAP, &count));
 	EXPECT_EQ(-FI_ENOSYS, fi_cq_open(node.domain, &waitable, &cq, NULL));
 	EXPECT_EQ(-FI_ENOSYS, fi_shutdown(node.ep, 0));
+	node_close(&node);
+}
+
+TEST(flags_that_would_have_no_effect_are_refused)
+{
+	const struct fi_msg_rma get = { .rma_iov = &(struct fi_rma_iov){ 0 }, .rma_iov_count = 1 };
+	struct fi_cq_attr cq_attr = { .flags = FI_PEER };
+	struct fi_eq_attr eq_attr = { .flags = FI_PEER };
+	struct fid_eq *events;
+	struct fid_cq *cq;
+	struct node node;
+
+	node_open_for(&node, FI_RMA);
+	node_insert(&node, node.ep);
+	EXPECT_EQ(-FI_EBADFLAGS, fi_readmsg(node.ep, &get, FI_REMOTE_CQ_DATA));
+	EXPECT_EQ(-FI_EBADFLAGS, fi_cq_open(node.domain, &cq_attr, &cq, NULL));
+	EXPECT_EQ(-FI_EBADFLAGS, fi_eq_open(node.fabric, &eq_attr, &events, NULL));
 	node_close(&node);
 }
 
