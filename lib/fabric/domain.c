@@ -24,7 +24,20 @@ static int domain_close(struct fid *fid)
 	return 0;
 }
 
-static struct fi_ops domain_fid_ops = CLOSE_ONLY_OPS(domain_close);
+static int domain_control(struct fid *fid, int command, void *argument)
+{
+	if (command == FI_MAP_RAW_MR)
+		return memory_map_raw_key(argument);
+	return command == FI_UNMAP_KEY ? 0 : -FI_ENOSYS;
+}
+
+static struct fi_ops domain_fid_ops = {
+	.size = sizeof(struct fi_ops),
+	.close = domain_close,
+	.bind = UNSUPPORTED,
+	.control = domain_control,
+	.ops_open = UNSUPPORTED,
+};
 
 static struct fi_ops_domain domain_ops = {
 	.size = sizeof(struct fi_ops_domain),

@@ -301,15 +301,16 @@ static int endpoint_set_option(struct fid *fid, int level, int name, const void 
 static int endpoint_get_name(struct fid *fid, void *address, size_t *size)
 {
 	struct port *port = endpoint_of_fid(fid)->port;
-	size_t room = *size;
+	size_t room = min_u64(*size, PORT_ADDRESS_SIZE);
+	uint8_t whole[PORT_ADDRESS_SIZE];
 
-	*size = PORT_ADDRESS_SIZE;
-	if (room < PORT_ADDRESS_SIZE)
-		return -FI_ETOOSMALL;
 	port_enter(port);
-	port_address(port, address);
+	port_address(port, whole);
 	port_leave(port);
-	return 0;
+	if (address)
+		memcpy(address, whole, room);
+	*size = PORT_ADDRESS_SIZE;
+	return room < PORT_ADDRESS_SIZE ? -FI_ETOOSMALL : 0;
 }
 
 static struct fi_ops endpoint_fid_ops = {

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "fabric/memory.h"
 
+#include <endian.h>
 #include <search.h>
 #include <string.h>
 #include <sys/random.h>
@@ -213,9 +214,40 @@ static int memory_bind(struct fid *fid, struct fid *other, uint64_t flags)
 	return 0;
 }
 
-/* Memory is enabled from the start. */
+/* A raw key is the key in little-endian order. */
+static int give_raw_key(const struct memory *memory, const struct fi_mr_raw_attr *attr)
+{
+	const uint64_t raw = htole64(memory->fid.key);
+	size_t room = *attr->key_size;
+
+	if (attr->flags)
+		return -FI_EBADFLAGS;
+	*attr->key_size = sizeof(raw);
+	if (room < sizeof(raw))
+		return -FI_ETOOSMALL;
+	memcpy(attr->raw_key, &raw, sizeof(raw));
+	*attr->base_addr = 0;
+	return 0;
+}
+
+int memory_map_raw_key(const struct fi_mr_map_raw *map)
+{
+	uint64_t raw;
+
+	if (map->flags)
+		return -FI_EBADFLAGS;
+	if (map->key_size != sizeof(raw))
+		return -FI_EINVAL;
+	memcpy(&raw, map->raw_key, sizeof(raw));
+	*map->key = le64toh(raw);
+	return 0;
+}
+
 static int memory_control(struct fid *fid, int command, void *argument)
 {
+	if (command == FI_GET_RAW_MR)
+		return give_raw_key(memory_of(fid), argument);
+	/* Memory is enabled from the start. */
 	return command == FI_ENABLE ? 0 : -FI_ENOSYS;
 }
 

@@ -10,6 +10,9 @@
 
 extern struct fi_ops_mr memory_ops;
 
+/* It holds nothing that would need to be unmapped. */
+int memory_map_raw_key(const struct fi_mr_map_raw *map);
+
 /* Both are called under the domain's lock. The second waits for accesses that have begun. */
 int memory_add_target(struct endpoint *endpoint);
 void memory_remove_target(struct endpoint *endpoint);

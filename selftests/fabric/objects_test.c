@@ -238,9 +238,10 @@ TEST(addresses_are_numbered_in_order_and_a_removed_number_is_reused)
 	struct node node;
 
 	node_open(&node);
-	ASSERT_EQ(-FI_ETOOSMALL, fi_getname(&node.ep->fid, names[0], &size));
+	ASSERT_EQ(-FI_ETOOSMALL, fi_getname(&node.ep->fid, names[2], &size));
 	ASSERT_EQ(sizeof(names[0]), size);
 	ASSERT_EQ(0, fi_getname(&node.ep->fid, names[0], &size));
+	EXPECT_EQ(0, memcmp(names[2], (char[FI_NAME_MAX]){ names[0][0] }, size));
 	memcpy(names[2], names[0], size);
 
 	ASSERT_EQ(2, fi_av_insert(node.av, names, 3, addresses, 0, NULL));

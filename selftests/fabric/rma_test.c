@@ -180,6 +180,22 @@ TEST_F(rma, a_program_may_choose_keys_and_count_the_writes_to_one_region)
 	node_close(&node);
 }
 
+TEST_F(rma, a_key_may_travel_in_its_raw_form)
+{
+	uint64_t base = 1, key;
+	uint8_t raw[8];
+	size_t size = 1;
+
+	ASSERT_EQ(-FI_ETOOSMALL, fi_mr_raw_attr(self->region, &base, raw, &size, 0));
+	ASSERT_EQ(sizeof(raw), size);
+	ASSERT_EQ(0, fi_mr_raw_attr(self->region, &base, raw, &size, 0));
+	EXPECT_EQ(-FI_EINVAL, fi_mr_map_raw(self->origin.domain, base, raw, 4, &key, 0));
+	ASSERT_EQ(0, fi_mr_map_raw(self->origin.domain, base, raw, size, &key, 0));
+	EXPECT_EQ(0, put(&self->origin, self->to, base, key));
+	EXPECT_TRUE(node_holds(&self->target, memory.bytes, out, 8));
+	EXPECT_EQ(0, fi_mr_unmap_key(self->origin.domain, key));
+}
+
 TEST_F(rma, the_three_families_of_atomics_apply_in_order)
 {
 	const int32_t operands[3] = { 5, -6, 7 }, comparands[3] = { 10, 0, 14 };
