@@ -21,7 +21,7 @@ struct av {
 	struct domain *domain;
 	struct av_entry *entries;
 	size_t count;
-	size_t capacity;
+	uint32_t capacity;
 	size_t lowest_free; /* no lower index is */
 	struct list maps;
 };
@@ -147,21 +147,6 @@ static int av_add(struct av *av, const uint8_t *address, size_t *result)
 	return error;
 }
 
-static int av_reserve(struct av *av, size_t more)
-{
-	size_t capacity = max_u64(av->count + more, 2 * av->capacity);
-	struct av_entry *entries;
-
-	if (av->count + more <= av->capacity)
-		return 0;
-	entries = reallocarray(av->entries, capacity, sizeof(*entries));
-	if (!entries)
-		return -FI_ENOMEM;
-	av->entries = entries;
-	av->capacity = capacity;
-	return 0;
-}
-
 static int av_insert(struct fid_av *fid, const void *addresses, size_t count, fi_addr_t *indices,
 		     uint64_t flags, void *context)
 {
@@ -175,7 +160,7 @@ static int av_insert(struct fid_av *fid, const void *addresses, size_t count, fi
 		return -FI_EINVAL;
 
 	pthread_mutex_lock(&av->domain->lock);
-	inserted = av_reserve(av, count);
+	inserted = ARRAY_RESERVE(av->entries, av->capacity, av->count + count);
 	for (size_t i = 0; i < count && inserted >= 0; i++) {
 		size_t index;
 		int error = av_add(av, (const uint8_t *)addresses + i * PORT_ADDRESS_SIZE, &index);

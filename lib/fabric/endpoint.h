@@ -99,4 +99,15 @@ static ALWAYS_INLINE struct operation *operation_start(struct endpoint *endpoint
 	return operation;
 }
 
+/* Under the port's lock. Queues the entry of an operation that has no buffer, and is not counted.
+ */
+static inline void operation_report(struct endpoint *endpoint, struct operation *operation,
+				    const struct envelope *envelope, int error)
+{
+	operation->request.envelope = *envelope;
+	operation->request.buffer = NULL;
+	operation->request.error = error;
+	list_append(endpoint->rx.queue, &operation->request.node);
+}
+
 #endif

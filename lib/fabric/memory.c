@@ -49,14 +49,10 @@ static void report_data(struct endpoint *endpoint, const struct region_access *a
 		operation_start(endpoint, &endpoint->rx, NULL,
 				kind | FI_REMOTE_WRITE | FI_REMOTE_CQ_DATA | FI_COMPLETION);
 
-	if (!operation) {
+	if (operation)
+		operation_report(endpoint, operation, &access->envelope, 0);
+	else
 		report(NO_RANK, "out of memory for the completion of a peer's write");
-		return;
-	}
-	operation->request.envelope = access->envelope;
-	operation->request.buffer = NULL;
-	operation->request.error = 0;
-	list_append(endpoint->rx.queue, &operation->request.node);
 }
 
 static void memory_accessed(struct region *region, const struct region_access *access)

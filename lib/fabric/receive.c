@@ -63,10 +63,7 @@ static int post_receive(struct endpoint *endpoint, const struct fi_msg_tagged *w
 static void answer(struct endpoint *endpoint, struct operation *operation,
 		   const struct envelope *envelope, int error)
 {
-	operation->request.envelope = *envelope;
-	operation->request.buffer = NULL;
-	operation->request.error = error;
-	list_append(endpoint->rx.queue, &operation->request.node);
+	operation_report(endpoint, operation, envelope, error);
 	settle_announce(endpoint);
 }
 

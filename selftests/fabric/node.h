@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* Endpoints of our provider, made through libfabric's own calls. A step that fails ends the test.
- */
+/* Endpoints of our provider, made by libfabric's calls. A step that fails ends the test. */
 #ifndef VICQP_SELFTESTS_NODE_H
 #define VICQP_SELFTESTS_NODE_H
 
