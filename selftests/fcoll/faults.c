@@ -73,9 +73,10 @@ int fcntl(int fd, int command, ...)
 	va_start(arguments, command);
 	argument = va_arg(arguments, void *);
 	va_end(arguments);
-	if (faults.no_locks && command >= F_OFD_GETLK && command <= F_OFD_SETLKW)
+	/* The command comes first: the background thread makes other calls while faults are set. */
+	if (command >= F_OFD_GETLK && command <= F_OFD_SETLKW && faults.no_locks)
 		return (int)refuse(ENOSYS);
-	if (faults.on_lock_query && command == F_OFD_GETLK)
+	if (command == F_OFD_GETLK && faults.on_lock_query)
 		faults.on_lock_query();
 	if (faults.has_own_locks && command == F_OFD_GETLK) {
 		((struct flock *)argument)->l_type = F_UNLCK;

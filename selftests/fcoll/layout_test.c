@@ -107,31 +107,43 @@ static struct vicqp_layout *two_pieces(int64_t first, int64_t second)
 	return layout;
 }
 
+static int check_two_pieces(int64_t displacement, int64_t first, int64_t second, bool write,
+			    const char **why)
+{
+	struct vicqp_layout *layout = two_pieces(first, second);
+	int error = view_check(&(struct view){ displacement, layout }, write, why);
+
+	vicqp_layout_free(&layout);
+	return error;
+}
+
 TEST(a_bad_view_is_refused_with_its_cause)
 {
 	const char *why = "";
 
-	ASSERT_EQ(-EINVAL, view_check(&(struct view){ 0, two_pieces(16, 0) }, false, &why));
+	ASSERT_EQ(-EINVAL, check_two_pieces(0, 16, 0, false, &why));
 	ASSERT_TRUE(strstr(why, "decrease"));
-	ASSERT_EQ(-EINVAL, view_check(&(struct view){ 0, two_pieces(0, 4) }, true, &why));
+	ASSERT_EQ(-EINVAL, check_two_pieces(0, 0, 4, true, &why));
 	ASSERT_TRUE(strstr(why, "overlap"));
-	ASSERT_EQ(0, view_check(&(struct view){ 0, two_pieces(0, 4) }, false, &why));
-	ASSERT_EQ(-EINVAL, view_check(&(struct view){ 3, two_pieces(-4, 16) }, false, &why));
+	ASSERT_EQ(0, check_two_pieces(0, 0, 4, false, &why));
+	ASSERT_EQ(-EINVAL, check_two_pieces(3, -4, 16, false, &why));
 	ASSERT_TRUE(strstr(why, "before the start"));
 	ASSERT_EQ(-EINVAL, view_check(&(struct view){ INT64_MAX, NULL }, false, &why));
 }
 
 TEST(copies_that_mingle_are_refused_only_when_spanned)
 {
-	struct vicqp_layout *column;
+	struct vicqp_layout *pieces = two_pieces(0, 64), *column;
 	char bytes[32];
 	struct access access = { .write = true, .buffer = bytes, .size = 17 };
 
-	ASSERT_EQ(0, vicqp_layout_resize(two_pieces(0, 64), 8, &column));
+	ASSERT_EQ(0, vicqp_layout_resize(pieces, 8, &column));
 	access.view.layout = column;
 	ASSERT_EQ(0, access_check(&access));
 	access.size++;
 	ASSERT_EQ(-EINVAL, access_check(&access));
+	vicqp_layout_free(&column);
+	vicqp_layout_free(&pieces);
 }
 
 static int count_run(void *count, const struct vicqp_run *run)
@@ -153,6 +165,9 @@ TEST(regular_patterns_become_one_run)
 	ASSERT_EQ(0, vicqp_layout_stride(UINT64_C(1) << 40, 5000 * 24, list, &huge));
 	ASSERT_EQ(0, vicqp_layout_walk(huge, 0, vicqp_layout_size(huge), count_run, &runs));
 	ASSERT_EQ(1, runs);
+	vicqp_layout_free(&huge);
+	vicqp_layout_free(&list);
+	vicqp_layout_free(&word);
 }
 
 TEST(sizes_that_overflow_are_refused)
@@ -175,6 +190,7 @@ TEST(sizes_that_overflow_are_refused)
 	ASSERT_EQ(-EOVERFLOW, access_check(&(struct access){
 				      .position = INT64_MAX, .buffer = &byte, .size = 1 }));
 	ASSERT_EQ(NULL, layout);
+	vicqp_layout_free(&large);
 }
 
 TEST(nesting_is_limited_and_all_is_freed)

@@ -318,6 +318,7 @@ FILE_TEST(a_million_pieces_need_no_more_memory_than_the_buffers, 2)
 	for (size_t i = 0; i < 2 * count; i++)
 		CHECK_THAT(contents[i], ==, byte_at((int64_t)i));
 	file_close(file);
+	vicqp_layout_free(&view);
 	free(contents);
 	free(offsets);
 	free(data);

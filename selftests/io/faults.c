@@ -28,6 +28,7 @@ int unlucky_renameat(int from_folder, const char *from, int to_folder, const cha
 	STANDS_FOR(renameat);
 
 struct faults faults;
+_Atomic int64_t clock_skew_seconds;
 
 static int fail(int error)
 {
@@ -50,7 +51,7 @@ int skewed_clock(clockid_t clock, struct timespec *time)
 		real = dlsym(RTLD_NEXT, "clock_gettime");
 	result = real(clock, time);
 	if (clock == CLOCK_REALTIME || clock == CLOCK_REALTIME_COARSE)
-		time->tv_sec += faults.clock_seconds;
+		time->tv_sec += clock_skew_seconds;
 	return result;
 }
 
@@ -63,8 +64,8 @@ int unlucky_fcntl(int fd, int command, ...)
 	va_start(arguments, command);
 	argument = va_arg(arguments, void *);
 	va_end(arguments);
-	if (faults.no_locks &&
-	    (command == F_OFD_GETLK || command == F_OFD_SETLK || command == F_OFD_SETLKW))
+	/* The command comes first: the background thread makes other calls while faults are set. */
+	if (command >= F_OFD_GETLK && command <= F_OFD_SETLKW && faults.no_locks)
 		return fail(ENOSYS);
 	result = (int)syscall(SYS_fcntl, fd, command, argument);
 	if (result < 0 && errno == EBADF)

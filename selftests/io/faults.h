@@ -7,7 +7,6 @@
 #include <stdint.h>
 
 extern struct faults {
-	int64_t clock_seconds; /* added to CLOCK_REALTIME */
 	bool no_locks; /* they give ENOSYS */
 	bool sync_fails; /* with EIO */
 	bool folder_sync_fails; /* likewise, but not for files */
@@ -20,5 +19,8 @@ extern struct faults {
 	unsigned int bad_descriptors; /* given to fcntl() */
 	unsigned int folders_synced; /* by fsync(); fdatasync() need not store a name */
 } faults;
+
+/* Added to CLOCK_REALTIME, which the background thread reads at any time. */
+extern _Atomic int64_t clock_skew_seconds;
 
 #endif

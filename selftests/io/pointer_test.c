@@ -335,7 +335,7 @@ FILE_TEST(individual_follows_messages_not_clocks, 3)
 
 	for (int turn = 0; turn < 3; turn++) {
 		/* Each clock is behind the one before, and steps back with every lap. */
-		faults.clock_seconds = 1000 - 100 * rank - 500 * turn;
+		clock_skew_seconds = 1000 - 100 * rank - 500 * turn;
 		if (rank || turn)
 			receive_pattern(CHECKED, world, 1, (rank + 2) % 3, 0);
 		append_text(CHECKED, file, mine);
@@ -343,7 +343,7 @@ FILE_TEST(individual_follows_messages_not_clocks, 3)
 			send_pattern(CHECKED, world, 1, (rank + 1) % 3, 0);
 	}
 	for (int turn = 2; turn >= 0; turn--) {
-		faults.clock_seconds = 5000 + 1000 * rank;
+		clock_skew_seconds = 5000 + 1000 * rank;
 		ASSERT_EQ(0, vicqp_barrier(world));
 		if (rank == turn)
 			append_text(CHECKED, file, mine);

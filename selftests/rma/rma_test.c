@@ -38,6 +38,15 @@ static struct window open_window(CHECKS, struct vicqp_comm *world, unsigned int 
 	return window;
 }
 
+/* Collective. The call also orders the library's writes before rank 0's reads, where TSan sees it.
+ */
+static void close_window(CHECKS, struct vicqp_region *region)
+{
+	ranks_barrier();
+	if (region)
+		ASSERT_EQ(0, vicqp_region_withdraw(&region));
+}
+
 static void put_and_get_all_sizes(CHECKS, struct vicqp_comm *world, uint64_t key, int rank)
 {
 	const uint64_t offset = rank == 1 ? 3 : AREA / 2;
@@ -59,7 +68,7 @@ JOB_TEST(puts_and_gets_of_all_sizes_complete_while_the_target_computes, 3)
 
 	if (rank)
 		put_and_get_all_sizes(CHECKED, world, window.key, rank);
-	ranks_barrier();
+	close_window(CHECKED, window.region);
 	if (rank == 0) {
 		ASSERT_PATTERN(window.memory + 3, sizes[last], last + 1);
 		ASSERT_PATTERN(window.memory + AREA / 2, sizes[last], last + 2);
@@ -130,7 +139,7 @@ JOB_TEST(compare_swap_makes_a_lock, 3)
 		ASSERT_EQ(0, vicqp_wait(&request, NULL));
 		ASSERT_EQ((uint64_t)rank + 1, holder);
 	}
-	ranks_barrier();
+	close_window(CHECKED, window.region);
 	ASSERT_TRUE(rank || window.words[1] == 90);
 }
 
@@ -178,7 +187,7 @@ JOB_TEST(a_flush_follows_more_puts_than_any_window_holds, 3)
 		ASSERT_EQ(0, vicqp_put_nowait(world, pattern(rank) + at, size, 0, window.key,
 					      rank * share + at));
 	ASSERT_EQ(0, vicqp_flush(world, 0));
-	ranks_barrier();
+	close_window(CHECKED, window.region);
 	for (int other = 1; rank == 0 && other < 3; other++)
 		ASSERT_PATTERN(window.memory + other * share, share, other);
 }
