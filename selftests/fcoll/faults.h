@@ -15,8 +15,9 @@ extern struct faults {
 	void (*after_read)(void);
 	void (*on_lock_query)(void);
 
-	uint64_t reads, writes, bytes_written;
-	int64_t lowest_written, highest_written;
+	/* Threads that only a lock on the file keeps apart count here. */
+	_Atomic uint64_t reads, writes, bytes_written;
+	_Atomic int64_t lowest_written, highest_written;
 } faults;
 
 #endif
