@@ -3,13 +3,13 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/mman.h>
-#include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/vfs.h>
 #include <unistd.h>
 
 #include <linux/magic.h>
 
+#include "base/memfile.h"
 #include "link/shm_internal.h"
 
 static int map(int memory, size_t writable_size, struct shm_segment **result)
@@ -31,17 +31,12 @@ static int map(int memory, size_t writable_size, struct shm_segment **result)
 
 int shm_segment_create(int *memory, struct shm_segment **segment)
 {
-	struct rlimit limit;
-	int file, error;
+	int file = memfile_create("vicqp-shm", sizeof(**segment), S_IRUSR | S_IWUSR);
+	int error;
 
-	/* Growing a file past this limit would raise SIGXFSZ. */
-	if (!getrlimit(RLIMIT_FSIZE, &limit) && limit.rlim_cur < sizeof(**segment))
-		return -EFBIG;
-	file = memfd_create("vicqp-shm", MFD_CLOEXEC | MFD_ALLOW_SEALING);
 	if (file < 0)
-		return -errno;
-	if (fchmod(file, S_IRUSR | S_IWUSR) || ftruncate(file, sizeof(**segment)) ||
-	    fcntl(file, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL))
+		return file;
+	if (fcntl(file, F_ADD_SEALS, F_SEAL_SEAL))
 		error = -errno;
 	else
 		error = map(file, sizeof(**segment), segment);

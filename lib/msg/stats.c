@@ -5,14 +5,14 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <sys/mman.h>
-#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/memfile.h"
 #include "link/internal.h"
 
 #define SNAPSHOT_SIZE offsetof(struct stats_snapshot, rails[STATS_MAX_RAILS])
-#define SEALS (F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_FUTURE_WRITE | F_SEAL_SEAL)
+#define SEALS (F_SEAL_FUTURE_WRITE | F_SEAL_SEAL)
 
 int launched_rank(const struct link *link)
 {
@@ -27,8 +27,6 @@ static int map_snapshot(int fd, const struct link *link, struct stats_snapshot *
 	struct stats_snapshot *snapshot;
 	int error;
 
-	if (fchmod(fd, S_IRUSR) || ftruncate(fd, SNAPSHOT_SIZE))
-		return -errno;
 	snapshot = mmap(NULL, SNAPSHOT_SIZE, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
 	if (snapshot == MAP_FAILED)
 		return -errno;
@@ -49,15 +47,11 @@ static int map_snapshot(int fd, const struct link *link, struct stats_snapshot *
 
 int stats_open(struct stats *stats, const struct link *link)
 {
-	struct rlimit file_size;
 	int error;
 
-	/* To exceed this limit would raise SIGXFSZ. */
-	if (getrlimit(RLIMIT_FSIZE, &file_size) || file_size.rlim_cur < SNAPSHOT_SIZE)
-		return -EFBIG;
-	stats->fd = memfd_create(STATS_NAME, MFD_CLOEXEC | MFD_ALLOW_SEALING);
+	stats->fd = memfile_create(STATS_NAME, SNAPSHOT_SIZE, S_IRUSR);
 	if (stats->fd < 0)
-		return -errno;
+		return stats->fd;
 	error = map_snapshot(stats->fd, link, &stats->snapshot);
 	if (error)
 		close(stats->fd);

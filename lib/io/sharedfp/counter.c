@@ -7,9 +7,10 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/random.h>
-#include <sys/resource.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/memfile.h"
 #include "job/job.h"
 
 #define WORD_BYTES sizeof(uint64_t)
@@ -38,23 +39,20 @@ static atomic_uint_least64_t *map(int memory)
 	return word == MAP_FAILED ? NULL : word;
 }
 
-/* A memory file has no name that could outlive the job. Without one, the counter is only slower. */
+/* Without a memory file, the counter is only slower. */
 static atomic_uint_least64_t *share(struct counter_address *address)
 {
 	atomic_uint_least64_t *word;
 	char name[NAME_SIZE];
-	struct rlimit limit;
 	int memory;
 
-	/* Growing a file past its limit would raise SIGXFSZ. */
-	if (getrlimit(RLIMIT_FSIZE, &limit) || limit.rlim_cur < WORD_BYTES ||
-	    getentropy(&address->cookie, sizeof(address->cookie)))
+	if (getentropy(&address->cookie, sizeof(address->cookie)))
 		return NULL;
 	snprintf(name, sizeof(name), MEMORY_NAME, address->cookie);
-	memory = memfd_create(name, MFD_CLOEXEC);
+	memory = memfile_create(name, WORD_BYTES, S_IRUSR | S_IWUSR);
 	if (memory < 0)
 		return NULL;
-	word = ftruncate(memory, WORD_BYTES) ? NULL : map(memory);
+	word = map(memory);
 	if (word)
 		address->memory = memory;
 	else
