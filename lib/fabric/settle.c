@@ -92,13 +92,10 @@ static void ask_for_receipt(struct endpoint *endpoint, struct operation *send)
 /* Returns whether the send now waits for an acknowledgement, and will be settled again. */
 static bool await_delivery(struct endpoint *endpoint, struct operation *send)
 {
-	/* Even a large message may be done once it is written, so each is marked as a small one. */
-	const struct envelope small = { .peer = send->request.envelope.peer };
-
 	send->wants_receipt = false;
 	if (send->request.error)
 		return false;
-	send->mark = port_send_mark(endpoint->port, &small);
+	send->mark = port_send_mark(endpoint->port, send->request.envelope.peer);
 	if (send->mark == NO_MARK) {
 		ask_for_receipt(endpoint, send);
 		return false;

@@ -42,6 +42,18 @@ void channel_doom(struct channel *channel, int error)
 	list_append(&channel->link->doomed, &channel->all_node);
 }
 
+void channel_refuse(struct channel *channel, const char *what)
+{
+	struct text text;
+
+	if (channel->error)
+		return;
+	text_init(&text);
+	channel_describe(channel, &text);
+	report(channel->link->rank, "%s broke the protocol: it sent %s", text.bytes, what);
+	channel_doom(channel, -EPROTO);
+}
+
 void link_doom_all(struct link *link, int error)
 {
 	while (!list_empty(&link->channels))

@@ -274,6 +274,8 @@ void channel_expect_transfer(struct channel *channel, struct transfer *transfer,
 			     uint64_t size);
 /* Sets the channel's error now; it fails at the end of the pass, flush or tick. */
 COLD void channel_doom(struct channel *channel, int error);
+/* Reports that the peer sent @what, which the protocol forbids, and dooms the channel. */
+COLD void channel_refuse(struct channel *channel, const char *what);
 /* Adds "rank 3 on node2", or as much of that as is known. */
 void channel_describe(const struct channel *channel, struct text *text);
 

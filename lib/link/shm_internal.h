@@ -97,7 +97,6 @@ void shm_free_blocks(struct shm_peer *peer);
 bool shm_receive(struct shm_peer *peer);
 void shm_watch(struct shm_peer *peer);
 void shm_ring(struct shm_peer *peer);
-COLD void shm_refuse(struct shm_peer *peer, const char *what);
 
 static inline bool shm_has_unsent(const struct shm_peer *peer)
 {

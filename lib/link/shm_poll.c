@@ -14,19 +14,6 @@
 /* Copying this much takes long enough for a tick to fall due. */
 #define LONG_COPY (8U << 10)
 
-void shm_refuse(struct shm_peer *peer, const char *what)
-{
-	struct text text;
-
-	if (peer->channel->error)
-		return;
-	text_init(&text);
-	channel_describe(peer->channel, &text);
-	report(peer->shm->link->rank, "%s broke the protocol in shared memory: %s", text.bytes,
-	       what);
-	channel_doom(peer->channel, -EPROTO);
-}
-
 static const struct shm_slot *next_arrival(const struct shm_peer *peer)
 {
 	return &peer->in->slots[peer->slots_taken % SHM_SLOTS];
@@ -69,11 +56,11 @@ static void take_slot(struct shm_peer *peer)
 			__builtin_prefetch(&peer->in->slots[(peer->slots_taken + 1) % SHM_SLOTS]);
 	}
 	if (unlikely(size > room))
-		shm_refuse(peer, "a slot names bytes that do not exist");
+		channel_refuse(peer->channel, "a slot that names bytes that do not exist");
 	else if (likely(!(label & STREAM_BULK)))
 		instream_take_ordered(channel, channel->in[STREAM_ORDERED].received.front, &piece);
 	else if (!instream_take_bulk(channel, channel->in[STREAM_BULK].received.front, &piece))
-		shm_refuse(peer, "it sent bytes that no receive had asked for");
+		channel_refuse(peer->channel, "bytes that no receive had asked for");
 	peer->slots_taken++;
 	channel->link->counters.received_bytes += size;
 	if (size >= LONG_COPY) {

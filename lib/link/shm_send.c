@@ -24,7 +24,7 @@ static void read_slots_freed(struct shm_peer *peer)
 	uint32_t freed = atomic_load_explicit(&peer->in->slots_taken, memory_order_acquire);
 
 	if (unlikely(freed - peer->slots_freed > peer->slots_posted - peer->slots_freed))
-		shm_refuse(peer, "it took slots that were never filled");
+		channel_refuse(peer->channel, "a receipt for slots that were never filled");
 	else
 		peer->slots_freed = freed;
 }

@@ -145,7 +145,7 @@ int port_take_note(struct port *port, struct envelope *note, uint64_t ignore)
 	if (error)
 		return error;
 	if (message->kind != MESSAGE_INLINE || note->size) {
-		inbound_refuse(session_of(port, note->peer), "a note that is not empty");
+		channel_refuse(&session_of(port, note->peer)->channel, "a note that is not empty");
 		return -EPROTO;
 	}
 	flow_consumed(port, message);

@@ -7,16 +7,6 @@
 /* After a body this large the next is probably large too, and worth a system call of its own. */
 #define LARGE_BODY 8192
 
-void inbound_refuse(struct session *session, const char *what)
-{
-	struct text text;
-
-	text_init(&text);
-	channel_describe(&session->channel, &text);
-	report(session->channel.link->rank, "%s broke the protocol: it sent %s", text.bytes, what);
-	channel_doom(&session->channel, -EPROTO);
-}
-
 static struct envelope envelope_of(const struct session *session, const struct record *record)
 {
 	return (struct envelope){ .tag = le64toh(record->tag),
@@ -72,7 +62,7 @@ static void begin_message(struct port *port, struct session *session, const stru
 
 	if (envelope.size > FREE_SIZE &&
 	    (envelope.size > LONE_BODY_LIMIT || !flow_spend(session, (uint32_t)envelope.size))) {
-		inbound_refuse(session, "a message without the credit for it");
+		channel_refuse(&session->channel, "a message without the credit for it");
 		return;
 	}
 	inbound->body_left = (uint32_t)envelope.size;
@@ -158,7 +148,7 @@ static NOINLINE void take_other_record(struct port *port, struct session *sessio
 	case RECORD_DECLINE:
 	case RECORD_FETCH:
 		if (!send_answered(session, record))
-			inbound_refuse(session, "an answer that fits no offer");
+			channel_refuse(&session->channel, "an answer that fits no offer");
 		break;
 	case RECORD_CREDIT:
 		session->credit += le64toh(record->size);
@@ -170,22 +160,23 @@ static NOINLINE void take_other_record(struct port *port, struct session *sessio
 		break;
 	case RECORD_CLOCK:
 		if (!stamp_heard(session, le64toh(record->size)))
-			inbound_refuse(session, "a time that no clock shows");
+			channel_refuse(&session->channel, "a time that no clock shows");
 		break;
 	case RECORD_PUT ... RECORD_PULL:
 		if (!remote_take_record(session, record))
-			inbound_refuse(session, "a remote operation or result that makes no sense");
+			channel_refuse(&session->channel,
+				       "a remote operation or result that makes no sense");
 		break;
 	case RECORD_BOOKMARK:
 		if (!bookmark_heard(session, record))
-			inbound_refuse(session, "a bookmark that miscounts its messages");
+			channel_refuse(&session->channel, "a bookmark that miscounts its messages");
 		break;
 	case RECORD_DRAINED:
 		if (!bookmark_answered(session, record))
-			inbound_refuse(session, "an answer that fits no bookmark");
+			channel_refuse(&session->channel, "an answer that fits no bookmark");
 		break;
 	default:
-		inbound_refuse(session, "a record of an unknown type");
+		channel_refuse(&session->channel, "a record of an unknown type");
 	}
 }
 

@@ -278,7 +278,6 @@ void receive_stop(struct port *port);
 
 /* inbound.c */
 void inbound_deliver(struct channel *channel, struct piece *piece);
-COLD void inbound_refuse(struct session *session, const char *what);
 /* The latest record has a body of @size bytes, for @to if not NULL. Then comes @arrived. */
 void inbound_expect(struct session *session, void *to, uint32_t size,
 		    void (*arrived)(struct session *session));

@@ -194,8 +194,6 @@ static void finish_injected(struct session *session, int error)
 	if (!origin->injected_error)
 		origin->injected_error = error;
 	port->remote_counts.pending--;
-	port->remote_counts.injected_applied += !error;
-	port->remote_counts.injected_failed += !!error;
 	port->events++;
 }
 

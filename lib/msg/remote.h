@@ -144,8 +144,6 @@ struct remote_counts {
 	uint64_t pending; /* operations of this port that are not done, injected ones too */
 	uint64_t serving; /* the users of all its regions */
 	uint64_t accesses; /* to all its regions, ever */
-	uint64_t injected_applied;
-	uint64_t injected_failed;
 };
 
 const struct remote_counts *port_remote_counts(const struct port *port);

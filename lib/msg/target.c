@@ -108,7 +108,7 @@ static void answer(struct session *session, const struct record *record, const v
 	}
 	target->answered_since_mark += RECORD_SIZE + size;
 	if (unlikely(target->answered_since_mark > MOST_UNSENT_ANSWERS)) {
-		inbound_refuse(session, "more remote operations than it may");
+		channel_refuse(&session->channel, "more remote operations than it may");
 		return;
 	}
 	stamp_tell(session);

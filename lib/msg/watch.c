@@ -13,14 +13,11 @@ void port_raise_event(struct port *port)
 	port->events++;
 }
 
-uint64_t port_send_mark(const struct port *port, const struct envelope *envelope)
+uint64_t port_send_mark(const struct port *port, uint32_t peer)
 {
-	const struct channel *channel = port->link.peers[envelope->peer].channel;
+	const struct channel *channel = port->link.peers[peer].channel;
 
-	if (channel->shm)
-		return NO_MARK;
-	/* A large send succeeds only when it has been acknowledged. */
-	return envelope->size > PORT_EAGER_LIMIT ? 0 : channel->out[STREAM_ORDERED].end;
+	return channel->shm ? NO_MARK : channel->out[STREAM_ORDERED].end;
 }
 
 bool port_has_acknowledged(const struct port *port, uint32_t peer, uint64_t mark)

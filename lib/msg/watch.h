@@ -14,7 +14,7 @@ void port_raise_event(struct port *port);
  * memory, where acknowledgements say nothing of the reader, it is NO_MARK, which never is.
  */
 #define NO_MARK UINT64_MAX
-uint64_t port_send_mark(const struct port *port, const struct envelope *envelope);
+uint64_t port_send_mark(const struct port *port, uint32_t peer);
 bool port_has_acknowledged(const struct port *port, uint32_t peer, uint64_t mark);
 /* Whether @peer has failed, or left, without acknowledging all our eager messages. */
 bool port_has_lost_messages(const struct port *port, uint32_t peer);
