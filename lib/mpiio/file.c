@@ -71,10 +71,12 @@ static bool differs_between_ranks(MPI_Comm comm, int amode)
 static int open_together(MPI_Comm comm, const char *name, int amode, MPI_Info info, int error,
 			 struct vicqp_file **io)
 {
-	struct vicqp_hint *hints = hints_from_info(info);
-	int result =
-		team_open_file(comm, without_prefix(name), error ? 0 : open_mode(amode), hints, io);
+	struct vicqp_hint *hints = NULL;
+	int result;
 
+	error = error ?: hints_from_info(info, &hints);
+	result =
+		team_open_file(comm, without_prefix(name), error ? 0 : open_mode(amode), hints, io);
 	free(hints);
 	if (result && differs_between_ranks(comm, amode))
 		return error ?: MPI_ERR_NOT_SAME;

@@ -8,33 +8,36 @@ struct hint_text {
 	char value[MPI_MAX_INFO_VAL + 1];
 };
 
-struct vicqp_hint *hints_from_info(MPI_Info info)
+int hints_from_info(MPI_Info info, struct vicqp_hint **result)
 {
 	struct vicqp_hint *hints;
 	struct hint_text *texts;
 	int count = 0, found;
 
+	*result = NULL;
 	if (!info || info == MPI_INFO_NULL || PMPI_Info_get_nkeys(info, &count) || !count)
-		return NULL;
+		return MPI_SUCCESS;
 	hints = calloc(count + 1, sizeof(*hints) + sizeof(*texts));
 	if (!hints)
-		return NULL;
+		return MPI_ERR_NO_MEM;
 	texts = (struct hint_text *)(hints + count + 1);
 	for (int i = 0; i < count; i++) {
 		PMPI_Info_get_nthkey(info, i, texts[i].key);
 		PMPI_Info_get(info, texts[i].key, MPI_MAX_INFO_VAL, texts[i].value, &found);
 		hints[i] = (struct vicqp_hint){ texts[i].key, texts[i].value };
 	}
-	return hints;
+	*result = hints;
+	return MPI_SUCCESS;
 }
 
 int hints_apply(struct file *file, MPI_Info info)
 {
-	struct vicqp_hint *hints = hints_from_info(info);
-	int error = vicqp_file_set_hints(file->io, hints);
+	struct vicqp_hint *hints;
+	int error = hints_from_info(info, &hints);
+	int result = vicqp_file_set_hints(file->io, hints);
 
 	free(hints);
-	return error_class(error);
+	return error ?: error_class(result);
 }
 
 /* Open MPI takes no empty value. */

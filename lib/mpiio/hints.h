@@ -4,8 +4,8 @@
 
 #include "mpiio/handle.h"
 
-/* One block to free(). MPI may ignore hints, so without memory, as without any, it is NULL. */
-struct vicqp_hint *hints_from_info(MPI_Info info);
+/* Gives one block to free(), or NULL if there are no hints. */
+int hints_from_info(MPI_Info info, struct vicqp_hint **hints);
 /* Collective. */
 int hints_apply(struct file *file, MPI_Info info);
 

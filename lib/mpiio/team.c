@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <pthread.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 
 #include "base/list.h"
@@ -25,7 +26,7 @@ static struct {
 	struct vicqp_comm *self;
 	struct list teams;
 	unsigned int files; /* open, or being opened */
-	bool finalizing;
+	atomic_bool finalizing;
 	int team_key;
 	struct request *pending; /* for as long as the job lasts */
 	MPI_Request pending_handle;
@@ -142,6 +143,20 @@ static void job_drop_file(void)
 	job_leave(1);
 }
 
+/* A team with no ranks yet, which deleting the attribute frees. */
+static struct team *team_attach(MPI_Comm comm)
+{
+	struct team *team = calloc(1, sizeof(*team));
+
+	if (!team)
+		return NULL;
+	list_init(&team->node);
+	if (!PMPI_Comm_set_attr(comm, job.team_key, team))
+		return team;
+	free(team);
+	return NULL;
+}
+
 /* Collective. A rank that has met an @error still takes part, or the others would hang. */
 static int team_create(MPI_Comm comm, int error, struct team **made)
 {
@@ -150,25 +165,25 @@ static int team_create(MPI_Comm comm, int error, struct team **made)
 		.allgather = gather,
 		.context = &comm,
 	};
-	struct team *team = calloc(1, sizeof(*team));
-	int worst = team ? error : -ENOMEM;
+	struct team *team = error ? NULL : team_attach(comm);
+	int worst = team ? 0 : error ?: -ENOMEM;
 
 	PMPI_Comm_rank(comm, &options.rank);
 	PMPI_Comm_size(comm, &options.size);
 	if (PMPI_Allreduce(MPI_IN_PLACE, &worst, 1, MPI_INT, MPI_MIN, comm))
 		worst = -ENOTCONN;
 	if (!team)
-		return -ENOMEM;
+		return error ?: -ENOMEM;
 	error = worst ?: vicqp_comm_create(job.self, &options, &team->comm);
 	if (error) {
-		free(team);
+		PMPI_Comm_delete_attr(comm, job.team_key);
 		return error;
 	}
 	pthread_mutex_lock(&job.lock);
 	list_append(&job.teams, &team->node);
 	pthread_mutex_unlock(&job.lock);
 	*made = team;
-	return PMPI_Comm_set_attr(comm, job.team_key, team) ? -ENOMEM : 0;
+	return 0;
 }
 
 int team_open_file(MPI_Comm comm, const char *path, unsigned int mode,
