@@ -7,6 +7,7 @@
 #include <xxhash.h>
 
 #include "io/file.h"
+#include "io/sharedfp/individual.h"
 
 /* Opening is collective, so any two ranks have their common files in the same order. */
 static pthread_mutex_t open_files_lock = PTHREAD_MUTEX_INITIALIZER;
@@ -23,6 +24,17 @@ void files_remove(struct vicqp_file *file)
 {
 	pthread_mutex_lock(&open_files_lock);
 	list_remove(&file->open_node);
+	pthread_mutex_unlock(&open_files_lock);
+}
+
+static __attribute__((destructor)) void abandon_open_files(void)
+{
+	/* In a forked child, the lock may belong to a thread that is not there. */
+	if (pthread_mutex_trylock(&open_files_lock))
+		return;
+	list_for_each(node, &open_files)
+		individual_abandon(
+			container_of(node, struct vicqp_file, open_node)->shared.individual);
 	pthread_mutex_unlock(&open_files_lock);
 }
 

@@ -136,6 +136,26 @@ TEST(job_is_killed_at_every_step)
 	}
 }
 
+static int append_and_exit(void *argument, int rank)
+{
+	const struct trial *trial = argument;
+	CHECKS = trial->CHECKED;
+	struct vicqp_file *file = open_file(CHECKED, join(CHECKED), NEW_FILE, "individual");
+
+	append_records(CHECKED, file, rank, 0, trial->batch);
+	ranks_barrier();
+	exit(_metadata->exit_code);
+}
+
+TEST(ranks_that_exit_with_the_file_open_lose_nothing)
+{
+	struct trial *trial = new_trial(CHECKED);
+
+	ASSERT_TRUE(ranks_run(RANKS, append_and_exit, trial));
+	trial->synced = trial->batch;
+	recover_and_check(CHECKED, trial);
+}
+
 static void kill_recovery(CHECKS, double seconds)
 {
 	pid_t pid = fork();

@@ -34,6 +34,7 @@ struct summary {
 
 struct individual {
 	struct vicqp_file *file;
+	pid_t owner;
 	pthread_mutex_t lock;
 	struct log_home home;
 	mode_t permissions;
@@ -92,6 +93,7 @@ int individual_open(struct vicqp_file *file, const struct sharedfp_card *card, s
 	}
 	*individual = (struct individual){
 		.file = file,
+		.owner = getpid(),
 		.lock = PTHREAD_MUTEX_INITIALIZER,
 		.home = home,
 		.permissions = (status.st_mode & DEFFILEMODE) | S_IRUSR | S_IWUSR,
@@ -136,6 +138,22 @@ void individual_close(struct individual *individual)
 	free(individual->summaries);
 	free(individual->writers);
 	free(individual);
+}
+
+void individual_abandon(struct individual *individual)
+{
+	uint64_t records, bytes;
+
+	/* A forked child has only an old copy of the buffer. */
+	if (!individual || individual->owner != getpid() ||
+	    pthread_mutex_trylock(&individual->lock))
+		return;
+	if (individual->writer) {
+		log_writer_publish(individual->writer, &records, &bytes);
+		report(NO_RANK, "%s was left open with appends unmerged; run vicqp recover on it",
+		       individual->file->path);
+	}
+	pthread_mutex_unlock(&individual->lock);
 }
 
 void individual_lock(struct individual *individual)

@@ -13,6 +13,8 @@
 /* Sets @file->shared.individual, or says @why not. */
 int individual_open(struct vicqp_file *file, const struct sharedfp_card *card, struct text *why);
 void individual_close(struct individual *individual);
+/* For a process that exits with the file open: leaves all its records in its log. */
+void individual_abandon(struct individual *individual);
 
 void individual_lock(struct individual *individual);
 void individual_unlock(struct individual *individual);
