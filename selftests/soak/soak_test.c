@@ -15,6 +15,8 @@
 
 #define RANKS 4
 #define CORE_SHARE_OF_A_RANK 0.1
+/* A guest's slow start would otherwise earn a rest that looks like a hang. */
+#define LONGEST_REST 2
 #define FAULT_SECONDS 0.2
 /* Until then, pools and windows are still growing to their working size. */
 #define LEAST_SECONDS_TO_JUDGE 60
@@ -153,7 +155,7 @@ static void rest(double elapsed)
 	const double due = (double)clock() / CLOCKS_PER_SEC / CORE_SHARE_OF_A_RANK;
 
 	if (due > elapsed && duration >= LEAST_SECONDS_TO_JUDGE)
-		sleep_seconds(due - elapsed);
+		sleep_seconds(due - elapsed < LONGEST_REST ? due - elapsed : LONGEST_REST);
 }
 
 static int run_rank(void *unused, int rank)
