@@ -30,44 +30,52 @@ static void shrink_packets(struct rail *rail)
 		rail_set_mtu(rail, route.mtu);
 }
 
-static COLD void step_down_mtu(struct channel *channel)
+static COLD void step_down_mtu(struct rail *rail)
 {
-	static const uint32_t steps[] = { 1500, 1280, 576, SMALLEST_MTU };
-	uint32_t mtu = 0, step = 0;
+	struct link *link = rail->channel->link;
+	const uint32_t mtu = rail->mtu;
 	struct text peer;
 
-	channel_for_each_rail(rail, channel)
-		mtu = max_u32(mtu, rail->mtu);
-	if (mtu <= SMALLEST_MTU)
+	rail_set_mtu(rail, min_u32(mtu, rail->hole.safe_mtu));
+	if (link->has_warned_of_mtu)
 		return;
-	while (steps[step] >= mtu)
-		step++;
-	channel_for_each_rail(rail, channel)
-		rail_set_mtu(rail, min_u32(rail->mtu, steps[step]));
-	if (channel->link->has_warned_of_mtu)
-		return;
-	channel->link->has_warned_of_mtu = true;
+	link->has_warned_of_mtu = true;
 	text_init(&peer);
-	channel_describe(channel, &peer);
-	report(channel->link->rank,
+	channel_describe(rail->channel, &peer);
+	report(link->rank,
 	       "the path to %s no longer passes %u-byte packets, so it runs at a smaller size; check the MTU of the switches and of both hosts",
 	       peer.bytes, mtu);
 }
 
-void channel_check_black_hole(struct channel *channel)
+/* 0 if there is none. */
+static uint16_t usual_mtu_below(uint32_t size)
 {
-	uint64_t acked =
-		channel->out[STREAM_ORDERED].acked.front + channel->out[STREAM_BULK].acked.front;
+	static const uint16_t steps[] = { 1500, 1280, 576, SMALLEST_MTU };
 
-	if (acked != channel->acked_checked || channel_is_all_acked(channel))
-		channel->stuck_checks = 0;
-	else
-		channel->stuck_checks += channel->answers != channel->answers_checked;
-	channel->acked_checked = acked;
-	channel->answers_checked = channel->answers;
-	if (channel->stuck_checks == CHECKS_OF_A_BLACK_HOLE) {
-		channel->stuck_checks = 0;
-		step_down_mtu(channel);
+	for (size_t i = 0; i < ARRAY_SIZE(steps); i++) {
+		if (steps[i] < size)
+			return steps[i];
+	}
+	return 0;
+}
+
+void rail_check_black_hole(struct rail *rail)
+{
+	const uint32_t headers = PACKET_HEADER_SIZE + ip_udp_overhead(&rail->path.remote);
+	struct black_hole *hole = &rail->hole;
+	const uint32_t passed = hole->largest_acked + headers;
+	const uint16_t safe_mtu = usual_mtu_below(min_u32(hole->largest_lost + headers, rail->mtu));
+
+	hole->largest_acked = 0;
+	hole->largest_lost = 0;
+	if (passed > hole->safe_mtu)
+		hole->checks = 0;
+	if (passed > safe_mtu)
+		return;
+	hole->safe_mtu = safe_mtu;
+	if (++hole->checks == CHECKS_OF_A_BLACK_HOLE) {
+		hole->checks = 0;
+		step_down_mtu(rail);
 	}
 }
 

@@ -113,8 +113,8 @@ static inline void link_settle(struct link *link)
 
 /* faults.c */
 COLD void link_read_faults(struct link *link);
-/* Makes packets smaller if only pings get through. To be called at each liveness check. */
-void channel_check_black_hole(struct channel *channel);
+/* Makes packets smaller if only small ones get through. To be called at each liveness check. */
+void rail_check_black_hole(struct rail *rail);
 
 /* liveness.c */
 #define LIVENESS_PERIOD (100 * MILLISECOND)

@@ -93,8 +93,6 @@ struct channel {
 	int last_fault;
 	/* As of the last liveness check, and how many in a row saw answers but no progress. */
 	uint32_t answers_checked;
-	uint32_t stuck_checks;
-	uint64_t acked_checked;
 	char host_name[WIRE_NAME_SIZE];
 };
 

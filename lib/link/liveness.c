@@ -42,9 +42,10 @@ static void check_channel(struct channel *channel, uint64_t elapsed)
 	if (channel->best && channel->answers == channel->answers_checked &&
 	    !channel_is_all_acked(channel))
 		channel->is_heard = false;
-	channel_check_black_hole(channel);
-	/* While the peer is there to answer, dead rails are asked whether they are back. */
+	channel->answers_checked = channel->answers;
 	channel_for_each_rail(rail, channel) {
+		rail_check_black_hole(rail);
+		/* While the peer is there to answer, dead rails are asked whether they are back. */
 		if (rail->is_dead && channel->is_heard)
 			rail_send_ping(rail);
 	}

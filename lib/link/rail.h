@@ -37,6 +37,14 @@ enum ack_debt {
 	ACK_OVERDUE, /* has been owed since before the last tick */
 };
 
+/* The evidence that a rail has begun to swallow large packets. */
+struct black_hole {
+	uint16_t largest_acked; /* these two are a packet's stream bytes, since the last check */
+	uint16_t largest_lost;
+	uint16_t safe_mtu;
+	uint16_t checks; /* that found larger packets lost, since one was last acknowledged */
+};
+
 struct rail {
 	struct channel *channel;
 	uint32_t endpoint; /* VICQP_NO_ENDPOINT while it is out of use */
@@ -55,6 +63,7 @@ struct rail {
 	uint32_t answers_seen; /* the channel's, at the last ping */
 	struct number_range unsettled_ack;
 	uint32_t acked_end; /* no later packet has been acknowledged */
+	struct black_hole hole;
 	struct list flights;
 	uint64_t sent_bytes;
 	uint64_t received_bytes;

@@ -24,6 +24,14 @@ static uint64_t packets_before(const struct flight *flight, uint32_t number)
 	return flight->pending & low_bits((int32_t)(number - flight->number));
 }
 
+/* Raises @largest to the size of the first of @packets. Only a burst's last is shorter. */
+static void note_size(uint16_t *largest, const struct flight *flight, uint64_t packets)
+{
+	uint32_t left = flight->size - (uint32_t)__builtin_ctzll(packets) * flight->piece_size;
+
+	*largest = (uint16_t)max_u32(*largest, min_u32(left, flight->piece_size));
+}
+
 /* Takes @packets out of @flight, frees it if none is left, and returns their bytes. */
 static uint32_t retire(struct rail *rail, struct flight *flight, uint64_t packets, bool is_lost)
 {
@@ -71,6 +79,7 @@ static uint64_t find_losses(struct rail *rail, uint64_t now)
 		if (now - flight->doubted_at < rail->reorder_allowance)
 			return flight->doubted_at + rail->reorder_allowance;
 		flight->doubted_at = 0;
+		note_size(&rail->hole.largest_lost, flight, overtaken);
 		congestion_lost(&rail->congestion, retire(rail, flight, overtaken, true), sent_at,
 				now);
 	}
@@ -119,6 +128,7 @@ void rail_acked(struct rail *rail, const struct number_range *ranges, unsigned i
 			continue;
 		newest_sent_at = sent_at;
 		filled_window |= flight->fills_window;
+		note_size(&rail->hole.largest_acked, flight, acked);
 		bytes = retire(rail, flight, acked, false);
 		acked_bytes += bytes;
 		if (is_bulk && prompt_at > sent_at && prompt_at <= now)

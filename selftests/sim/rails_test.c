@@ -121,6 +121,25 @@ SEEDED_TEST(a_rail_that_dies_costs_under_100_ms_and_is_used_when_it_returns, 20)
 	sim_finish();
 }
 
+/* The faster rail carries what the other loses, so the stream as a whole never sticks. */
+SEEDED_TEST(a_black_hole_shrinks_its_own_rail_alone, 6)
+{
+	const uint64_t fast = 100 * MEGABIT, slow = 25 * MEGABIT;
+	const struct channel *channel;
+	struct stream *stream;
+
+	start_rails(fast, slow);
+	channel = node_channel(sender, receiver);
+	stream = stream_start(sender, receiver, MIB);
+	sim_run(SECOND);
+	receiver->host->nics[1]->in.largest_packet = 1400;
+	sim_run(6 * SECOND);
+	CHECK_THAT(channel->rails[0]->mtu + channel->rails[1]->mtu, ==, sim.mtu + 1280);
+	CHECK_THAT(measure(stream, SECOND), >=, (fast + slow) * 85 / 100);
+	CHECK(strstr(reports_captured(), "check the MTU"));
+	sim_finish();
+}
+
 SEEDED_TEST(small_messages_follow_whichever_rail_lives, 30)
 {
 	uint64_t rail = draw_below(RAILS);
