@@ -54,6 +54,8 @@ STATE_TEST(pending_requests_go_on_and_their_messages_come_again_after_a_restart,
 	receive_next(CHECKED, other, 7, !rank, TAG_FIRST);
 	ASSERT_EQ(0, vicqp_wait(&large, NULL));
 	ASSERT_EQ(-EAGAIN, vicqp_test(&unmatched, NULL));
+	ASSERT_EQ(0, vicqp_cancel(unmatched));
+	ASSERT_EQ(-ECANCELED, vicqp_wait(&unmatched, NULL));
 
 	/* The second checkpoint must carry on those that the first has brought. */
 	for (int step = 1; step <= 2; step++) {
