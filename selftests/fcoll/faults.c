@@ -59,8 +59,10 @@ ssize_t pwrite(int fd, const void *bytes, size_t size, off_t offset)
 int fstatfs(int fd, struct statfs *system)
 {
 	const int result = (int)syscall(SYS_fstatfs, fd, system);
+	const long seals = syscall(SYS_fcntl, fd, F_GET_SEALS);
 
-	if (faults.is_remote)
+	/* The background thread asks too, at any time, about the peers' shared memory. */
+	if ((seals < 0 || !(seals & F_SEAL_GROW)) && faults.is_remote)
 		system->f_type = NFS_SUPER_MAGIC;
 	return result;
 }
