@@ -6,7 +6,7 @@
 
 INSTRUMENT_address := -O1 -g1 -fsanitize=address,undefined -fno-omit-frame-pointer
 INSTRUMENT_thread := -O1 -g1 -fsanitize=thread
-INSTRUMENT_coverage := -O1 -fno-inline --coverage
+INSTRUMENT_coverage := -O1 -fno-inline --coverage -Wl,--exclude-libs,libgcov.a
 
 # MPI itself is not instrumented, and the tests of dss always are.
 SANITIZED_FOLDERS := api checkpoint coll crcp engine exhaustion fabric fcoll io networks rma sim soak unit
@@ -33,9 +33,11 @@ check-sanitizers:
 	$(Q)$(MAKE) $(SECOND) instrumented-address instrumented-thread
 	$(Q)SANITIZE=1 TESTS="^native/sanitizers/.*($$TESTS)" selftests/run
 
+# exit() would have the tests of dss checked for leaks where they do not ask for it.
 coverage:
 	$(Q)scripts/need-packages $(CHECK_PACKAGES) gcovr
 	$(Q)$(MAKE) $(SECOND) instrumented-coverage
 	$(Q)find $(COVERAGE) -name '*.gcda' -delete
-	$(Q)VICQP_BUILD=$(abspath $(COVERAGE)) TESTS="^native/.*($$TESTS)" selftests/run; status=$$?; \
+	$(Q)ASAN_OPTIONS=detect_leaks=0 VICQP_BUILD=$(abspath $(COVERAGE)) TESTS="^native/.*($$TESTS)" \
+		selftests/run; status=$$?; \
 		selftests/sanitizers/coverage $(COVERAGE) && exit $$status
