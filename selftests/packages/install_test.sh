@@ -11,11 +11,14 @@ packages=(vicqp vicqp-dkms vicqp-mpiio vicqp-provider libvicqp-dev libvicqp0)
 kselftests=$scratch/libexec/vicqp/kselftests
 chmod 755 .
 
-# The guest's modules are read-only, and have no headers beside them.
+# The guest's modules are read-only, and have no headers beside them. DKMS would also build for the
+# machine's own kernel; and it and man-db would spend minutes reading files that no test needs.
 look_like_an_installed_kernel() {
-	mkdir /run/{upper,work} &&
-		mount -t overlay -o "lowerdir=$modules,upperdir=/run/upper,workdir=/run/work" modules "$modules" &&
-		ln -sfn "$VICQP_TEST_KERNEL/build" "$modules/build" &&
+	mkdir /run/{modules,no-boot} && mount --bind /run/no-boot /boot &&
+		tar -C "$modules" -c --exclude={drivers,sound,fs,wireless,bluetooth} . | tar -C /run/modules -x &&
+		(cd "$modules" && cp --parents kernel/drivers/net/*.ko* /run/modules) &&
+		mount --bind /run/modules "$modules" &&
+		ln -sfn "$VICQP_TEST_KERNEL/build" "$modules/build" && rm -f /var/lib/man-db/auto-update &&
 		{ [[ ! -d /sys/module/vicqp ]] || rmmod vicqp; }
 }
 
@@ -66,5 +69,5 @@ check 'the module loads as it would at boot' module_loads
 check 'an ordinary user runs jobs on it' user_runs_a_job
 check 'the kselftests pass from their installed place' installed_kselftests_pass
 check 'removal leaves nothing' removal_leaves_nothing
-umount "$modules"
+umount "$modules" /boot
 finish
