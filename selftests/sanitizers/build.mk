@@ -8,8 +8,7 @@ INSTRUMENT_address := -O1 -g1 -fsanitize=address,undefined -fno-omit-frame-point
 INSTRUMENT_thread := -O1 -g1 -fsanitize=thread
 INSTRUMENT_coverage := -O1 -fno-inline --coverage -Wl,--exclude-libs,libgcov.a
 
-# MPI itself is not instrumented, and the tests of dss always are.
-SANITIZED_FOLDERS := api checkpoint coll crcp engine exhaustion fabric fcoll io networks rma sim soak unit
+SANITIZED_FOLDERS := $(shell grep -o '^[a-z_]*' selftests/sanitizers/folders)
 COVERAGE := $(BUILD)/sanitizers/coverage
 
 $(BUILD)/selftests/sanitizers/plant: $(call objects,selftests/sanitizers)

@@ -7,22 +7,22 @@ declare -A unfit_cases=(
 	[thread/checkpoint/api]='-T blocking_saves_make_no_copy_and_others_one'
 )
 
-# add_sanitized KIND FOLDERS: the quick native tests of FOLDERS.
+# add_sanitized KIND: the quick native tests of its folders.
 add_sanitized() {
-	local build=$VICQP_BUILD/sanitizers/$1 name command
+	local build=$VICQP_BUILD/sanitizers/$1 folders name command
 
+	folders=$(grep -oP "^\w+(?= .*$1)" selftests/sanitizers/folders | paste -sd'|')
 	while read -r name command; do
 		name=$1/${name#native/}
 		# One replaces malloc(), and the others link an MPI.
 		[[ $name =~ /(coll/memory|checkpoint/examples|crcp/trace.mpi)$ ]] ||
 			eval "add native/sanitizers/$name selftests/sanitizers/watch" \
 				"env -u LONG VICQP_BUILD=${build@Q} $command ${unfit_cases[$name]:-}"
-	done < <(LONG='' SANITIZE='' VICQP_BUILD=$build TESTS="^native/($2)/" selftests/run --list)
+	done < <(LONG='' SANITIZE='' VICQP_BUILD=$build TESTS="^native/($folders)/" selftests/run --list)
 }
 
 if [[ ${LONG:-}${SANITIZE:-} ]]; then
-	threaded='api|checkpoint|coll|crcp|exhaustion|fabric|fcoll|io|networks|rma|soak'
 	add native/sanitizers/planted selftests/sanitizers/planted_test.sh
-	add_sanitized address "$threaded|engine|sim|unit"
-	add_sanitized thread "$threaded"
+	add_sanitized address
+	add_sanitized thread
 fi
