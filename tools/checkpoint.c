@@ -194,9 +194,18 @@ static int complain(const struct survey *survey, const char *problem)
 
 static int list_folder(struct survey *survey)
 {
-	int error = folder_list(survey->folder, &survey->listing);
+	int error;
 
+	listing_destroy(&survey->listing);
+	survey->listing = (struct listing){ 0 };
+	error = folder_list(survey->folder, &survey->listing);
 	return error ? complain(survey, strerror(-error)) : EXIT_SUCCESS;
+}
+
+static int require_commit(const struct survey *survey)
+{
+	return survey->listing.commits.count ? EXIT_SUCCESS :
+					       complain(survey, "it has no committed checkpoint");
 }
 
 static int inspect(struct survey *survey, bool reads_blocks)
@@ -216,9 +225,8 @@ static int inspect(struct survey *survey, bool reads_blocks)
 	}
 	if (!reads_blocks)
 		return EXIT_SUCCESS;
-	if (!commits->count)
-		return complain(survey, "it has no committed checkpoint");
-	return json_array_size(survey->faults) ? EXIT_FAILURE : EXIT_SUCCESS;
+	return require_commit(survey) || json_array_size(survey->faults) ? EXIT_FAILURE :
+									   EXIT_SUCCESS;
 }
 
 /*
@@ -298,6 +306,10 @@ static int prune(struct survey *survey, uint64_t keep)
 	bool is_only_folder = true;
 	int status;
 
+	/* Locking would leave a file in a folder that was named by mistake. */
+	if (faccessat(survey->folder, LOCK_NAME, F_OK, AT_SYMLINK_NOFOLLOW) &&
+	    (list_folder(survey) || require_commit(survey)))
+		return EXIT_FAILURE;
 	if (lock_folder(survey) || list_folder(survey))
 		return EXIT_FAILURE;
 	kept.capacity = survey->listing.commits.count + 1;

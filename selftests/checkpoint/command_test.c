@@ -34,6 +34,8 @@ STATE_TEST(verify_names_what_is_missing, 3)
 	ONCE(state, "mkdir empty");
 	expect(CHECKED, state, "verify empty", 1, ".checkpoints == []");
 	expect(CHECKED, state, "list empty", 0, ".checkpoints == []");
+	expect(CHECKED, state, "prune empty", 1, ".checkpoints == []");
+	ASSERT_EQ(0, count_files("empty/*", NULL));
 }
 
 STATE_TEST(prune_removes_only_what_no_kept_version_needs, 2)
