@@ -7,8 +7,8 @@
 #include <unistd.h>
 
 #include "base/report.h"
-#include "tools/command.h"
 #include "tools/libraries.h"
+#include "tools/options.h"
 
 /* As env and the shells have them. */
 #define EXIT_SETUP_FAILED 125
@@ -16,6 +16,8 @@
 #define EXIT_NOT_FOUND 127
 
 #define SEPARATORS ", \t\r\n"
+
+static const struct command exec_command;
 
 /* A variable that lists the components that an MPI may use. */
 struct choice {
@@ -127,6 +129,9 @@ static int exec_run(int argc, char **argv)
 		wants_mpiio = true;
 	if (*program && !strcmp(*program, "--")) {
 		program++;
+	} else if (*program && asks_for_help(*program)) {
+		print_help(&exec_command);
+		return EXIT_SUCCESS;
 	} else if (*program && **program == '-') {
 		report(NO_RANK, "exec has no option \"%s\"; see vicqp exec --help", *program);
 		return EXIT_USAGE;

@@ -5,6 +5,7 @@
 #include <string.h>
 #include <vicqp/version.h>
 
+#include "base/nearest.h"
 #include "base/report.h"
 #include "tools/options.h"
 #include "tools/output.h"
@@ -22,11 +23,6 @@ static int compare_names(const void *left, const void *right)
 	const struct command *const *a = left, *const *b = right;
 
 	return strcmp((*a)->name, (*b)->name);
-}
-
-static bool asks_for_help(const char *argument)
-{
-	return !strcmp(argument, "--help") || !strcmp(argument, "-h");
 }
 
 static void print_usage(FILE *stream)
@@ -56,6 +52,21 @@ static int run(const struct command *command, int argc, char **argv)
 	return EXIT_FAILURE;
 }
 
+static int refuse(const char *word)
+{
+	struct text names, hint;
+
+	text_init(&names);
+	text_add(&names, "--help --version");
+	for (size_t i = 0; i < command_count(); i++)
+		text_add(&names, " %s", commands[i]->name);
+	text_init(&hint);
+	nearest_suggest(&hint, word, names.bytes);
+	report(NO_RANK, "\"%.200s\" is not a command%s", word,
+	       hint.length ? hint.bytes : "; vicqp --help lists them");
+	return EXIT_USAGE;
+}
+
 int main(int argc, char **argv)
 {
 	if (argc < 2) {
@@ -75,6 +86,5 @@ int main(int argc, char **argv)
 		if (!strcmp(argv[1], commands[i]->name))
 			return run(commands[i], argc - 1, argv + 1);
 	}
-	report(NO_RANK, "\"%s\" is not a command; vicqp --help lists them", argv[1]);
-	return EXIT_USAGE;
+	return refuse(argv[1]);
 }

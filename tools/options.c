@@ -3,6 +3,7 @@
 
 #include <getopt.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/clock.h"
 #include "base/parse.h"
@@ -10,6 +11,11 @@
 #include "tools/output.h"
 
 #define LONGEST_DURATION (3600 * SECOND)
+
+bool asks_for_help(const char *argument)
+{
+	return !strcmp(argument, "--help") || !strcmp(argument, "-h");
+}
 
 void print_help(const struct command *command)
 {

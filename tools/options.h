@@ -13,6 +13,7 @@ struct command_option {
 	uint64_t *count;
 };
 
+bool asks_for_help(const char *argument);
 void print_help(const struct command *command);
 /* Ends the command after --help or a mistake. */
 void parse_options(const struct command *command, int argc, char **argv,

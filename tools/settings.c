@@ -54,7 +54,7 @@ static const struct command settings_command = {
 	.description =
 		"Lists every setting, with its value in this environment, its default and its meaning.\n"
 		"A name or a value that is not understood is reported, with the nearest that is, and\n"
-		"makes the exit status 1.\n",
+		"makes the exit status 1. Lists of interfaces are checked by vicqp devices.\n",
 	.run = settings_run,
 };
 REGISTER_COMMAND(settings_command);

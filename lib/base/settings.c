@@ -163,14 +163,17 @@ int settings_read_one(struct settings *settings, const char *name, int rank)
 /* Returns whether @variable looks like a setting and is none. Then @is_close says how much so. */
 static bool is_stranger(const char *variable, struct text *fault, bool *is_close)
 {
-	size_t length = strcspn(variable, "="), skipped = strlen(PREFIX);
+	bool is_libfabrics = !strncmp(variable, LIBFABRIC_PREFIX, strlen(LIBFABRIC_PREFIX));
+	const char *name = variable + (is_libfabrics ? strlen(LIBFABRIC_PREFIX) : 0);
+	size_t length = strcspn(name, "="), skipped = strlen(PREFIX);
 	struct nearest nearest;
 
-	if (strncasecmp(variable, PREFIX, skipped) != 0)
+	if (strncasecmp(name, PREFIX, skipped) != 0)
 		return false;
-	nearest_init(&nearest, variable + skipped, length - skipped);
+	nearest_init(&nearest, name + skipped, length - skipped);
 	for (const struct setting *setting = settings_table; setting->name; setting++) {
-		if (strlen(setting->name) == length && !strncmp(setting->name, variable, length))
+		if (strlen(setting->name) == length && !strncmp(setting->name, name, length) &&
+		    (!is_libfabrics || setting->is_for_provider))
 			return false;
 		nearest_consider(&nearest, setting->name + skipped,
 				 strlen(setting->name + skipped));
@@ -178,8 +181,8 @@ static bool is_stranger(const char *variable, struct text *fault, bool *is_close
 	*is_close = nearest_is_close(&nearest);
 	text_init(fault);
 	text_add(fault, "%.*s is not a setting, and is ignored; %s " PREFIX "%s%s",
-		 (int)min_u64(length, 200), variable, *is_close ? "did you mean" : "the nearest is",
-		 nearest.best, *is_close ? "?" : "");
+		 (int)min_u64(strcspn(variable, "="), 200), variable,
+		 *is_close ? "did you mean" : "the nearest is", nearest.best, *is_close ? "?" : "");
 	return true;
 }
 

@@ -27,9 +27,18 @@ suggests() {
 slips_are_reported_by() {
 	suggests "$1" VICQP_TIMOUT=5 'did you mean VICQP_TIMEOUT?' "${@:2}" &&
 		suggests "$1" vicqp_verbose=1 'did you mean VICQP_VERBOSE?' "${@:2}" &&
+		suggests "$1" FI_VICQP_TIMOUT=5 'FI_VICQP_TIMOUT is not a setting' "${@:2}" &&
+		suggests "$1" FI_VICQP_FCOLL=dynamic 'did you mean VICQP_FCOLL?' "${@:2}" &&
 		suggests 1 VICQP_VERBOSE=yse 'did you mean yes?' "${@:2}" &&
 		suggests 1 VICQP_ENGINE=Sokcet 'did you mean socket?' "${@:2}" &&
 		suggests 1 VICQP_XCAST_MODE=binomal 'did you mean binomial?' "${@:2}"
+}
+
+slips_on_the_command_line_lead_on() {
+	exits 2 "$vicqp" Docter && grep -qF 'did you mean doctor?' errors &&
+		exits 2 "$vicqp" help && grep -qF 'did you mean --help?' errors &&
+		exits 2 "$vicqp" ./solver && grep -qF 'vicqp --help lists them' errors &&
+		exits 0 "$vicqp" exec --mpiio --help && shows '^usage: vicqp exec'
 }
 
 only_the_command_minds_a_sites_own_variable() {
@@ -72,6 +81,7 @@ check 'the manual has the table that the library reads' manual_has_the_same_tabl
 check 'values are shown, as text' values_are_shown_as_text
 check 'the command names the nearest name or value' slips_are_reported_by 1 "$vicqp" settings
 check 'so does a job' slips_are_reported_by 0 "$heat"
+check 'a mistyped command is named, and help is found' slips_on_the_command_line_lead_on
 check "only the command minds a site's own variable" only_the_command_minds_a_sites_own_variable
 check 'a port range is read as people type it' ports_are_read_as_typed
 check 'ranks share a range until it is full' ranks_share_a_range_until_it_is_full
