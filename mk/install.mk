@@ -36,9 +36,13 @@ install: all install-manual
 		install -D -m 644 /dev/stdin '$(ROOT)/lib/pkgconfig/vicqp.pc'
 	install -D -m 644 dist/completion.bash '$(ROOT)/share/bash-completion/completions/vicqp'
 
+# The installed pages share one folder, and have no source tree to link to.
+FLATTEN_LINKS := s,]\(docs/,](,g; s,\[([^]]*)]\(\.\./[^)]*\),\1,g
+
 # Each call that a page declares gets a link to it.
 install-manual: $(MAN_PAGES)
-	install -D -m 644 -t '$(ROOT)/share/doc/vicqp' README.md CHANGELOG.md docs/*
+	install -D -m 644 -t '$(ROOT)/share/doc/vicqp' README.md CHANGELOG.md CONTRIBUTING.md docs/*
+	cd '$(ROOT)/share/doc/vicqp' && sed -Ei '$(FLATTEN_LINKS)' *.md
 	for page in $^; do install -D -m 644 -t '$(ROOT)/share/man/man'"$${page##*.}" "$$page" || exit; done
 	for page in $(filter %.3,$^); do \
 		sed -n '/^\.SH/,$$s/^[a-z][a-z0-9_ ]*[ *]\(vicqp_[a-z0-9_]*\)(.*/\1/p' "$$page" | \

@@ -45,13 +45,20 @@ runs() {
 	capture env -u VICQP_BUILD bash -o pipefail -c "$command" </dev/null
 }
 
-links_lead_somewhere() {
-	local page target status=0
+has_heading() {
+	sed -En '/^#+ /{s/^#+ //; s/[^[:alnum:] _-]//g; y/ /-/; p}' "$1" | grep -qixF -- "$2"
+}
 
-	for page in "${pages[@]}"; do
-		while read -r target; do
-			[[ -e ${page%/*}/$target ]] || { echo "# $page: $target"; status=1; }
-		done < <(grep -oP '\]\(\K[^)#:]+(?=[)#])' "$page")
+links_lead_somewhere() {
+	local page file heading target status=0
+
+	for page; do
+		while IFS='#' read -r file heading; do
+			target=${page%/*}/${file:-${page##*/}}
+			[[ -e $target ]] && { [[ ! $heading ]] || has_heading "$target" "$heading"; } && continue
+			echo "# $page: $file#$heading"
+			status=1
+		done < <(grep -oP '\]\(\K[^):]+(?=\))' "$page")
 	done
 	return "$status"
 }
@@ -63,5 +70,6 @@ for page in "${pages[@]}"; do
 		check "${page##*/}: ${command%%#*}" runs "$command"
 	done < <(commands_of "$page")
 done
-check 'every link leads somewhere' links_lead_somewhere
+check 'every link leads somewhere' links_lead_somewhere "${pages[@]}"
+check 'so does every link of the installed copy' links_lead_somewhere prefix/share/doc/vicqp/*.md
 finish
