@@ -142,6 +142,76 @@ TEST(an_event_queue_gives_back_what_is_written)
 	node_close(&node);
 }
 
+TEST(an_event_queue_may_be_waited_on_only_while_it_is_empty)
+{
+	struct fi_eq_attr attr = { .flags = FI_WRITE, .wait_obj = FI_WAIT_FD };
+	struct fi_eq_err_entry error = { 0 };
+	struct fid_eq *events;
+	struct fid *fids[2];
+	struct node node;
+	char text[5];
+
+	node_open(&node);
+	ASSERT_EQ(0, fi_eq_open(node.fabric, &attr, &events, NULL));
+	fids[0] = &events->fid;
+	fids[1] = &node.cq->fid;
+	EXPECT_EQ(0, fi_trywait(node.fabric, fids, 1));
+	EXPECT_EQ(-FI_EINVAL, fi_trywait(node.fabric, fids, 2));
+	ASSERT_EQ(7, fi_eq_write(events, FI_NOTIFY, "unread", 7, 0));
+	EXPECT_EQ(-FI_EAGAIN, fi_trywait(node.fabric, fids, 1));
+
+	EXPECT_EQ(-FI_EAGAIN, fi_eq_readerr(events, &error, 0));
+	EXPECT_STREQ(fi_strerror(FI_ETRUNC), fi_eq_strerror(events, FI_ETRUNC, NULL, NULL, 0));
+	EXPECT_STREQ("Trun", fi_eq_strerror(events, FI_ETRUNC, NULL, text, sizeof(text)));
+	EXPECT_STREQ("Trun", text);
+	EXPECT_EQ(0, fi_close(&events->fid));
+	node_close(&node);
+}
+
+TEST(the_one_option_of_an_endpoint_reads_back)
+{
+	const int level = FI_OPT_ENDPOINT, name = FI_OPT_MIN_MULTI_RECV;
+	size_t value = 1234, found = 0, size = 1;
+	struct node node;
+	struct fid *fid;
+
+	node_open_for(&node, FI_MSG | FI_MULTI_RECV);
+	fid = &node.ep->fid;
+	ASSERT_EQ(0, fi_setopt(fid, level, name, &value, sizeof(value)));
+	EXPECT_EQ(-FI_EINVAL, fi_setopt(fid, level, name, &found, 1));
+	EXPECT_EQ(-FI_ENOPROTOOPT, fi_setopt(fid, level, FI_OPT_CM_DATA_SIZE, &found, 8));
+	EXPECT_EQ(-FI_ENOPROTOOPT, fi_getopt(fid, level, FI_OPT_CM_DATA_SIZE, &found, &size));
+	EXPECT_EQ(-FI_ETOOSMALL, fi_getopt(fid, level, name, &found, &size));
+	EXPECT_EQ(0, found);
+	ASSERT_EQ(sizeof(found), size);
+	EXPECT_EQ(0, fi_getopt(fid, level, name, &found, &size));
+	EXPECT_EQ(value, found);
+	node_close(&node);
+}
+
+TEST(what_is_left_open_gets_a_default_and_a_foreign_offer_is_refused)
+{
+	struct fi_av_attr av_attr = { .type = FI_AV_UNSPEC };
+	struct fi_cq_attr cq_attr = { .format = FI_CQ_FORMAT_UNSPEC };
+	struct fid_domain *domain;
+	struct fid_ep *endpoint;
+	struct fid_av *av;
+	struct fid_cq *cq;
+	struct node node;
+
+	node_open(&node);
+	ASSERT_EQ(0, fi_av_open(node.domain, &av_attr, &av, NULL));
+	EXPECT_EQ(FI_AV_TABLE, av_attr.type);
+	ASSERT_EQ(0, fi_cq_open(node.domain, &cq_attr, &cq, NULL));
+	EXPECT_EQ(FI_CQ_FORMAT_CONTEXT, cq_attr.format);
+	node.info->ep_attr->type = FI_EP_MSG;
+	EXPECT_EQ(-FI_EINVAL, fi_domain(node.fabric, node.info, &domain, NULL));
+	EXPECT_EQ(-FI_EINVAL, fi_endpoint(node.domain, node.info, &endpoint, NULL));
+	EXPECT_EQ(0, fi_close(&av->fid));
+	EXPECT_EQ(0, fi_close(&cq->fid));
+	node_close(&node);
+}
+
 TEST(unsupported_operations_say_so)
 {
 	struct fi_cq_attr waitable = { .wait_obj = FI_WAIT_FD };
@@ -259,6 +329,21 @@ TEST(addresses_are_numbered_in_order_and_a_removed_number_is_reused)
 	EXPECT_EQ(0, fi_tinject(node.ep, NULL, 0, 2, 0));
 	EXPECT_EQ(0, node_insert(&node, node.ep));
 	EXPECT_EQ(3, node_insert(&node, node.ep));
+	node_close(&node);
+}
+
+TEST(an_address_as_text_is_cut_to_fit_and_tells_its_whole_size)
+{
+	const uint8_t address[FI_NAME_MAX] = { 0x01, 0xab, [FI_NAME_MAX - 1] = 0xf0 };
+	char text[sizeof("vicqp://") + 2 * sizeof(address)] = "";
+	size_t size = 13;
+	struct node node;
+
+	node_open(&node);
+	EXPECT_STREQ("vicqp://01ab", fi_av_straddr(node.av, address, text, &size));
+	ASSERT_EQ(sizeof(text), size);
+	fi_av_straddr(node.av, address, text, &size);
+	EXPECT_STREQ("00f0", text + sizeof(text) - sizeof("00f0"));
 	node_close(&node);
 }
 

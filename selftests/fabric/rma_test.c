@@ -127,6 +127,99 @@ TEST_F(rma, data_with_a_put_reaches_the_target_after_the_bytes)
 	EXPECT_EQ(0, memcmp(memory.bytes, out, LARGE));
 }
 
+TEST_F(rma, an_inject_may_carry_data)
+{
+	struct fi_cq_tagged_entry entry;
+
+	ASSERT_EQ(0, fi_inject_writedata(self->origin.ep, out, 100, 42, self->to, 1, self->key));
+	ASSERT_EQ(1, fi_cq_sread(self->target.cq, &entry, 1, NULL, -1));
+	EXPECT_EQ(42, entry.data);
+	EXPECT_EQ(100, entry.len);
+	EXPECT_TRUE(node_holds(&self->target, memory.bytes + 1, out, 100));
+	ASSERT_EQ(0, fi_cntr_wait(self->writes, 1, -1));
+	EXPECT_TRUE(cq_is_empty(self->origin.cq));
+}
+
+TEST_F(rma, a_described_put_needs_one_remote_buffer_that_is_large_enough)
+{
+	struct fi_rma_iov remote[2] = { { 5, 99, self->key } };
+	struct fi_msg_rma message = { .msg_iov = &(struct iovec){ out, 100 },
+				      .iov_count = 1,
+				      .addr = self->to,
+				      .rma_iov = remote,
+				      .rma_iov_count = 1,
+				      .context = out };
+
+	EXPECT_EQ(-FI_EINVAL, fi_writemsg(self->origin.ep, &message, FI_COMPLETION));
+	remote[0].len = 100;
+	ASSERT_EQ(0, fi_writemsg(self->origin.ep, &message, FI_COMPLETION));
+	EXPECT_EQ((void *)out, cq_next(self->origin.cq).op_context);
+	EXPECT_TRUE(node_holds(&self->target, memory.bytes + 5, out, 100));
+	message.rma_iov_count = 2;
+	EXPECT_EQ(-FI_EINVAL, fi_writemsg(self->origin.ep, &message, FI_COMPLETION));
+	EXPECT_EQ(-FI_EINVAL, fi_writev(self->origin.ep, (struct iovec[17]){ 0 }, NULL, 17,
+					self->to, 0, self->key, NULL));
+}
+
+TEST_F(rma, every_way_to_register_takes_one_buffer)
+{
+	const struct iovec parts[] = { { memory.bytes + 8, 8 }, { memory.bytes + 32, 8 } };
+	struct fi_mr_attr attr = {
+		.mr_iov = &parts[1], .iov_count = 1, .access = FI_REMOTE_WRITE, .context = in
+	};
+	struct fid_domain *domain = self->target.domain;
+	struct fid_mr *regions[2];
+
+	EXPECT_EQ(-FI_EINVAL, fi_mr_regv(domain, parts, 2, BOTH_WAYS, 0, 0, 0, regions, NULL));
+	ASSERT_EQ(0, fi_mr_regv(domain, parts, 1, BOTH_WAYS, 0, 0, 0, &regions[0], in));
+	EXPECT_EQ(-FI_EBADFLAGS, fi_mr_regattr(domain, &attr, FI_RMA_PMEM, &regions[1]));
+	ASSERT_EQ(0, fi_mr_regattr(domain, &attr, 0, &regions[1]));
+	for (int i = 0; i < 2; i++) {
+		EXPECT_EQ((void *)in, regions[i]->fid.context);
+		EXPECT_EQ(0, fi_mr_enable(regions[i]));
+		EXPECT_EQ(0, put(&self->origin, self->to, 0, fi_mr_key(regions[i])));
+		EXPECT_TRUE(node_holds(&self->target, parts[i].iov_base, out, 8));
+		EXPECT_EQ(FI_EACCES, put(&self->origin, self->to, 1, fi_mr_key(regions[i])));
+		EXPECT_EQ(0, fi_close(&regions[i]->fid));
+	}
+	attr.auth_key = (uint8_t *)out;
+	attr.auth_key_size = 8;
+	EXPECT_EQ(-FI_EINVAL, fi_mr_regattr(domain, &attr, 0, regions));
+}
+
+TEST_F(rma, memory_outlives_an_endpoint_and_is_served_by_the_next)
+{
+	struct node *target = &self->target;
+
+	ASSERT_EQ(0, fi_close(&target->ep->fid));
+	ASSERT_EQ(0, fi_endpoint(target->domain, target->info, &target->ep, NULL));
+	node_enable(target);
+	EXPECT_EQ(0, put(&self->origin, node_insert(&self->origin, target->ep), 0, self->key));
+	EXPECT_TRUE(node_holds(target, memory.bytes, out, 8));
+}
+
+TEST_F(rma, a_checkpoint_component_sees_an_inject_once)
+{
+	char folder[] = "/run/tmp/trace-XXXXXX", command[128];
+	struct fid_cntr *writes;
+	struct node traced;
+
+	ASSERT_NE(NULL, mkdtemp(folder));
+	setenv("VICQP_CRCP", "trace", 1);
+	setenv("VICQP_TRACE_DIR", folder, 1);
+	node_create(&traced, hints_for(CAPS), FI_CQ_FORMAT_TAGGED);
+	writes = node_count(&traced, &traced.ep->fid, FI_WRITE);
+	node_enable(&traced);
+	ASSERT_EQ(0, fi_inject_write(traced.ep, out, 77, node_insert(&traced, self->target.ep), 0,
+				     self->key));
+	ASSERT_EQ(0, fi_cntr_wait(writes, 1, -1));
+	EXPECT_TRUE(node_holds(&self->target, memory.bytes, out, 77));
+	node_close(&traced);
+	snprintf(command, sizeof(command), "test $(grep -c 'transport_put.*\"size\":77' %s/*) = 1",
+		 folder);
+	EXPECT_EQ(0, system(command));
+}
+
 TEST_F(rma, a_refused_access_is_an_error_entry_and_touches_nothing)
 {
 	struct fid_mr *readable;
@@ -237,6 +330,22 @@ TEST_F(rma, only_atomics_that_work_are_called_valid)
 	EXPECT_EQ(-FI_EOPNOTSUPP, fi_atomicvalid(ep, FI_INT8, FI_ATOMIC_READ, &count));
 	EXPECT_EQ(-FI_EOPNOTSUPP, fi_fetch_atomicvalid(ep, FI_INT8, FI_CSWAP, &count));
 	EXPECT_EQ(-FI_EOPNOTSUPP, fi_compare_atomicvalid(ep, FI_INT8, FI_SUM, &count));
+}
+
+TEST_F(rma, an_atomic_with_bad_flags_or_too_few_comparands_is_refused)
+{
+	const struct fi_ioc two = { out, 2 }, one = { out, 1 };
+	struct fid_domain *domain = self->origin.domain;
+	struct fi_ioc results = { in, 2 };
+	struct fi_atomic_attr attr;
+
+	EXPECT_EQ(0, fi_query_atomic(domain, FI_INT32, FI_SUM, &attr, FI_FETCH_ATOMIC));
+	EXPECT_EQ(-FI_EOPNOTSUPP, fi_query_atomic(domain, FI_INT32, FI_SUM, &attr, FI_TAGGED));
+	EXPECT_EQ(-FI_EBADFLAGS, fi_query_atomic(domain, FI_INT32, FI_SUM, &attr,
+						 FI_FETCH_ATOMIC | FI_COMPARE_ATOMIC));
+	EXPECT_EQ(-FI_EINVAL,
+		  fi_compare_atomicv(self->origin.ep, &two, NULL, 1, &one, NULL, 1, &results, NULL,
+				     1, self->to, 0, self->key, FI_INT32, FI_CSWAP, NULL));
 }
 
 static void *close_node(void *node)

@@ -262,6 +262,33 @@ TEST_F(pair, a_claim_is_found_by_its_context_alone)
 	}
 }
 
+TEST_F(pair, closing_with_a_claimed_message_ends_its_send)
+{
+	ASSERT_EQ(0, send_with_flags(self, LARGE, out, FI_COMPLETION));
+	ASSERT_EQ(0, peek_until_found(self, contexts, FI_CLAIM).err);
+	node_close(&self->receiver);
+	EXPECT_EQ(FI_ECONNRESET, cq_next(self->sender.cq).err);
+}
+
+/* An endpoint for RMA keeps the port open, so the sender hears of no goodbye. */
+TEST_F(pair, closing_discards_a_claimed_message_if_the_port_stays)
+{
+	struct node windows;
+
+	node_close(&self->sender);
+	node_close(&self->receiver);
+	node_open_for(&windows, FI_RMA);
+	node_open(&self->receiver);
+	node_open(&self->sender);
+	self->to = node_insert(&self->sender, windows.ep);
+	self->from = node_insert(&self->receiver, self->sender.ep);
+	ASSERT_EQ(0, send_with_flags(self, LARGE, out, FI_COMPLETION));
+	ASSERT_EQ(0, peek_until_found(self, contexts, FI_CLAIM).err);
+	node_close(&self->receiver);
+	EXPECT_EQ(0, cq_next(self->sender.cq).err);
+	node_close(&windows);
+}
+
 TEST_F(pair, cancel_withdraws_only_the_receive_with_that_context)
 {
 	struct fi_cq_err_entry entry;

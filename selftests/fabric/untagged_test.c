@@ -71,6 +71,36 @@ TEST_F(untagged, no_tag_matches_an_untagged_message_nor_the_reverse)
 	EXPECT_EQ(FI_MSG | FI_SEND, cq_next(self->sender.cq).flags);
 }
 
+TEST_F(untagged, a_list_of_buffers_is_one_message_and_an_inject_may_carry_data)
+{
+	const struct iovec pieces[] = { { out + 50, 3 }, { out, 20 } };
+	struct fi_cq_err_entry injected;
+
+	ASSERT_EQ(0, fi_injectdata(self->sender.ep, out, 5, 77, self->to));
+	ASSERT_EQ(0, fi_sendv(self->sender.ep, pieces, NULL, 2, self->to, out));
+	for (int i = 0; i < 2; i++) {
+		ASSERT_EQ(0, fi_recv(self->receiver.ep, in[i], LARGE, NULL, FI_ADDR_UNSPEC, in[i]));
+	}
+	injected = cq_next(self->receiver.cq);
+	EXPECT_EQ(FI_MSG | FI_RECV | FI_REMOTE_CQ_DATA, injected.flags);
+	EXPECT_EQ(77, injected.data);
+	EXPECT_EQ(5, injected.len);
+	EXPECT_EQ(0, memcmp(in[0], out, 5));
+	EXPECT_MESSAGE(in[1], 0, 23);
+	EXPECT_EQ(0, memcmp(in[1], out + 50, 3));
+	EXPECT_EQ(0, memcmp(in[1] + 3, out, 20));
+	EXPECT_EQ((void *)out, cq_next(self->sender.cq).op_context);
+	EXPECT_TRUE(cq_is_empty(self->sender.cq));
+}
+
+TEST_F(untagged, a_buffer_for_many_must_be_in_one_piece)
+{
+	const struct iovec pieces[] = { { in[0], 100 }, { in[1], 100 } };
+	const struct fi_msg message = { pieces, NULL, 2, FI_ADDR_UNSPEC, NULL, 0 };
+
+	EXPECT_EQ(-FI_EINVAL, fi_recvmsg(self->receiver.ep, &message, FI_MULTI_RECV));
+}
+
 TEST_F(untagged, messages_are_packed_until_too_little_room_is_left)
 {
 	ASSERT_EQ(0, receive_many(&self->receiver, in[0], 250, 60, FI_ADDR_UNSPEC));

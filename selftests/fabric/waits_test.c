@@ -67,6 +67,16 @@ TEST_F(waits, an_error_ends_the_wait_for_a_counter)
 	EXPECT_EQ(FI_ETRUNC, cq_next(self->node.cq).err);
 }
 
+TEST_F(waits, a_program_may_change_the_count_of_errors)
+{
+	ASSERT_EQ(0, fi_cntr_seterr(self->sent, 5));
+	ASSERT_EQ(0, fi_cntr_adderr(self->sent, 2));
+	EXPECT_EQ(7, fi_cntr_readerr(self->sent));
+	ASSERT_EQ(0, fi_cntr_seterr(self->sent, 1));
+	EXPECT_EQ(1, fi_cntr_readerr(self->sent));
+	EXPECT_EQ(0, fi_cntr_read(self->sent));
+}
+
 TEST_F(waits, a_wait_lasts_until_its_deadline)
 {
 	const uint64_t start = clock_now();
