@@ -7,6 +7,7 @@
 
 #include "selftests/dss/heap.h"
 #include "selftests/dss/values.h"
+#include "selftests/unit/heap_in_use.h"
 
 #include "kselftest_harness.h"
 
@@ -73,6 +74,46 @@ TEST(bad_arguments_are_refused)
 	ASSERT_EQ(0, vicqp_dss_remaining(dss));
 }
 
+TEST(missing_pointers_and_bad_pairs_are_refused)
+{
+	const struct vicqp_dss_pair unknown = { "k", 99, "" },
+				    empty = { "k", VICQP_DSS_BYTE, NULL };
+	const struct vicqp_dss_blob hollow = { NULL, 1 }, blob = { "a", 1 };
+	struct vicqp_dss *dss = must_create(true), *none = NULL;
+	const void *bytes;
+	size_t size;
+	int order;
+
+	ASSERT_EQ(-ENOENT, vicqp_dss_pack(dss, VICQP_DSS_PAIR, &unknown, 1));
+	ASSERT_EQ(-EINVAL, vicqp_dss_pack(dss, VICQP_DSS_PAIR, &empty, 1));
+	ASSERT_STREQ("a pair has no value", vicqp_dss_error(dss));
+	ASSERT_EQ(-EINVAL, vicqp_dss_pack(dss, VICQP_DSS_BUFFER, &none, 1));
+	ASSERT_EQ(-EINVAL, vicqp_dss_bytes(dss, NULL, &size));
+	ASSERT_EQ(-EINVAL, vicqp_dss_bytes(dss, &bytes, NULL));
+	ASSERT_EQ(-EINVAL, vicqp_dss_unload(dss, NULL, &size));
+	ASSERT_EQ(-EINVAL, vicqp_dss_load(dss, NULL, 16));
+	ASSERT_EQ(-EINVAL, vicqp_dss_view_array(dss, VICQP_DSS_BYTE, NULL, &size));
+	ASSERT_EQ(-EINVAL, vicqp_dss_view_array(dss, VICQP_DSS_BYTE, &bytes, NULL));
+	ASSERT_EQ(-EINVAL, vicqp_dss_size(VICQP_DSS_PLAIN, VICQP_DSS_BYTE, "", 1, NULL));
+	ASSERT_EQ(-EINVAL, vicqp_dss_compare(VICQP_DSS_BLOB, &blob, &hollow, 1, &order));
+	ASSERT_EQ(-EINVAL, vicqp_dss_compare(VICQP_DSS_BLOB, &blob, NULL, 1, &order));
+	ASSERT_EQ(-EINVAL, vicqp_dss_dump(NULL, dss, VICQP_DSS_TEXT));
+	ASSERT_EQ(-EINVAL, vicqp_dss_dump(stdout, dss, 2));
+	ASSERT_EQ(0, vicqp_dss_remaining(dss));
+}
+
+TEST(a_stream_that_cannot_be_written_is_an_error)
+{
+	struct vicqp_dss *dss = must_create(true);
+	FILE *stream = fopen("/dev/null", "re");
+
+	ASSERT_NE(NULL, stream);
+	ASSERT_EQ(0, vicqp_dss_pack_int32(dss, 1));
+	ASSERT_EQ(-EIO, vicqp_dss_dump(stream, dss, VICQP_DSS_JSON));
+	ASSERT_STREQ("the output cannot be written", vicqp_dss_error(dss));
+	fclose(stream);
+}
+
 TEST(growth_is_geometric_and_reserve_ends_it)
 {
 	struct vicqp_dss *dss = must_create(false);
@@ -109,6 +150,31 @@ TEST(views_allocate_nothing_and_outlive_growth)
 		ASSERT_EQ(0, vicqp_dss_pack_string(dss, string));
 	ASSERT_STREQ("in place", string);
 	ASSERT_TRUE(count == 2 && ((const packed_int32 *)numbers)[1] == 5);
+}
+
+TEST(blocks_that_were_kept_for_views_go_when_the_views_end)
+{
+	const size_t at_first = heap_in_use(), most = 1 << 20;
+	struct vicqp_dss *dss = must_create(false);
+	const char *views[3];
+
+	for (size_t i = 0; i < 3; i++) {
+		ASSERT_EQ(0, vicqp_dss_pack_string(dss, "kept"));
+		ASSERT_EQ(0, vicqp_dss_view_string(dss, &views[i]));
+		/* Growth needs a block, and a note of the old one. */
+		for (size_t call = 1; call <= 2; call++) {
+			heap.failing_call = heap.calls + call;
+			ASSERT_EQ(-ENOMEM, vicqp_dss_reserve(dss, most));
+		}
+		ASSERT_EQ(0, vicqp_dss_reserve(dss, most >> (4 - 2 * i)));
+	}
+	for (size_t i = 0; i < 3; i++)
+		ASSERT_STREQ("kept", views[i]);
+	ASSERT_GT(heap_in_use() - at_first, most + most / 4);
+	ASSERT_EQ(0, vicqp_dss_clear(dss));
+	ASSERT_LT(heap_in_use() - at_first, most + most / 32);
+	ASSERT_EQ(0, vicqp_dss_free(&dss));
+	ASSERT_EQ(at_first, heap_in_use());
 }
 
 TEST(borrowed_bytes_are_never_written)
@@ -276,6 +342,35 @@ TEST(unread_fields_are_passed_and_missing_ones_are_damage)
 	ASSERT_STREQ("in couple: no item is left", vicqp_dss_error(dss));
 	ASSERT_EQ(0, vicqp_dss_unpack(dss, couple_type.id, numbers, &count));
 	ASSERT_EQ(0, memcmp(numbers, (int32_t[]){ 1, 0, 3, 0 }, sizeof(numbers)));
+}
+
+static int load_fields(struct vicqp_dss *fields, const void *value)
+{
+	return vicqp_dss_load(fields, NULL, 0);
+}
+
+static int free_fields(struct vicqp_dss *fields, void *value)
+{
+	return vicqp_dss_free(&fields);
+}
+
+TEST(a_type_can_neither_load_nor_free_its_fields)
+{
+	const char *why = "in couple: the fields of a value cannot be loaded or freed";
+	struct vicqp_dss *dss = must_create(false), *other = must_create(false);
+	struct vicqp_dss_type rash = couple_type;
+	int32_t numbers[2] = { 1, 2 };
+
+	rash.id--;
+	rash.pack = load_fields;
+	rash.unpack = free_fields;
+	ASSERT_EQ(0, vicqp_dss_register(&couple_type) ?: vicqp_dss_register(&rash));
+	ASSERT_EQ(-EINVAL, vicqp_dss_pack(other, rash.id, numbers, 1));
+	ASSERT_STREQ(why, vicqp_dss_error(other));
+	ASSERT_EQ(0, vicqp_dss_pack(dss, couple_type.id, numbers, 1));
+	ASSERT_EQ(-EINVAL, vicqp_dss_unpack(dss, rash.id, numbers, NULL));
+	ASSERT_STREQ(why, vicqp_dss_error(dss));
+	ASSERT_EQ(0, vicqp_dss_unpack(dss, couple_type.id, numbers, NULL));
 }
 
 static bool ascends(uint32_t type, const void *values, size_t size)
