@@ -21,6 +21,7 @@ static struct spy {
 	int posts;
 	int posted_result;
 	uint64_t seen;
+	uint64_t size; /* if not 0, that of a made-up message */
 	void *memory;
 } spy;
 
@@ -51,6 +52,8 @@ static int spy_pre(void *state, struct vicqp_crcp_call *call)
 		call->buffer = spy.memory;
 	else if (spy.answer > 0 && (call->op == VICQP_CRCP_PROBE || call->op == VICQP_CRCP_IPROBE))
 		call->size = MADE_UP_SIZE;
+	else if (spy.size)
+		call->size = spy.size;
 	return spy.answer;
 }
 
@@ -288,6 +291,19 @@ static void start_receive(struct trial *trial)
 	trial->took_effect = is_filled(SMALL);
 }
 
+static void receive_set_aside(struct trial *trial)
+{
+	struct vicqp_message *message = NULL;
+	CHECKS = trial->_metadata;
+
+	await_message(trial, SMALL);
+	ASSERT_EQ(0, vicqp_mprobe(trial->world, 0, TAG, &message, NULL));
+	arm();
+	trial->result = vicqp_mrecv(&message, bytes, SMALL, NULL);
+	trial->took_effect = is_filled(SMALL);
+	ASSERT_FALSE(has_message(trial));
+}
+
 static bool dump_has(struct trial *trial, const char *wanted, int *result)
 {
 	char text[KIB] = "";
@@ -501,7 +517,8 @@ static const struct scenario {
 	[VICQP_CRCP_TRANSPORT_FT_EVENT] = { ft_event, false },
 };
 
-static void try_answer(CHECKS, int rank, enum vicqp_crcp_op op, int answer)
+static void try_answer(CHECKS, int rank, enum vicqp_crcp_op op, int answer,
+		       void (*run)(struct trial *trial))
 {
 	struct trial trial = { CHECKED, .rank = rank };
 	const int result = answer < 0 ? answer : 0;
@@ -510,7 +527,7 @@ static void try_answer(CHECKS, int rank, enum vicqp_crcp_op op, int answer)
 	spy = (struct spy){ .op = op, .answer = answer };
 	memset(bytes, 0, LARGE);
 	ASSERT_EQ(0, scenarios[op].needs_pair ? ranks_join(&trial.world) : open_job(&trial));
-	scenarios[op].run(&trial);
+	run(&trial);
 	is_right = trial.result == result && trial.took_effect == (answer == VICQP_CRCP_PROCEED) &&
 		   spy.pres == 1 && spy.posts == (answer != VICQP_CRCP_DONE) &&
 		   spy.posted_result == result;
@@ -531,8 +548,11 @@ static void try_all(CHECKS, int rank, bool as_pair)
 	ASSERT_EQ(0, vicqp_crcp_register(&spy_component));
 	for (enum vicqp_crcp_op op = 0; op < VICQP_CRCP_OPS; op++) {
 		for (size_t i = 0; i < ARRAY_SIZE(answers) && scenarios[op].needs_pair == as_pair;
-		     i++)
-			try_answer(CHECKED, rank, op, answers[i]);
+		     i++) {
+			try_answer(CHECKED, rank, op, answers[i], scenarios[op].run);
+			if (op == VICQP_CRCP_IRECV)
+				try_answer(CHECKED, rank, op, answers[i], receive_set_aside);
+		}
 	}
 }
 
@@ -560,6 +580,27 @@ RANKS_TEST(post_runs_after_the_real_call_fails, 1)
 	ASSERT_EQ(-EMSGSIZE, spy.posted_result);
 	/* The receive is one call, though the library makes it of others. */
 	ASSERT_FALSE(spy.seen & VICQP_CRCP_BIT(VICQP_CRCP_IRECV));
+	ASSERT_EQ(0, close_job(&trial));
+}
+
+RANKS_TEST(a_made_up_message_must_be_one_that_could_be_received, 1)
+{
+	struct trial trial = { ._metadata = CHECKED };
+	struct vicqp_message *message = NULL;
+
+	spy.forbids_thread = true;
+	ASSERT_EQ(0, vicqp_crcp_register(&spy_component) ?: open_job(&trial));
+	/* The spy leaves the wildcards as they are. */
+	spy = (struct spy){ VICQP_CRCP_RECV, VICQP_CRCP_SKIP, .is_armed = true };
+	ASSERT_EQ(-EINVAL, vicqp_recv(trial.world, NULL, 0, VICQP_ANY_SOURCE, TAG, NULL));
+	arm();
+	ASSERT_EQ(-EINVAL, vicqp_recv(trial.world, NULL, 0, 0, VICQP_ANY_TAG, NULL));
+	arm();
+	spy.size = 1;
+	ASSERT_EQ(-EMSGSIZE, vicqp_recv(trial.world, NULL, 0, 0, TAG, NULL));
+	spy = (struct spy){ VICQP_CRCP_PROBE, VICQP_CRCP_SKIP, .is_armed = true };
+	ASSERT_EQ(-ENOMSG, vicqp_mprobe(trial.world, 0, TAG, &message, NULL));
+	ASSERT_EQ(NULL, message);
 	ASSERT_EQ(0, close_job(&trial));
 }
 
@@ -628,6 +669,14 @@ RANKS_TEST(the_willing_one_of_highest_priority_is_chosen_unless_one_is_named, 1)
 	expect_lives(CHECKED, "unwilling", -ENODEV, "u");
 	expect_lives(CHECKED, "pigeon", -EINVAL, "");
 	ASSERT_TRUE(rank_reported("the choices are bookmark, trace, low, middle, unwilling"));
+}
+
+TEST(every_call_has_a_name)
+{
+	for (enum vicqp_crcp_op op = 0; op < VICQP_CRCP_OPS; op++)
+		ASSERT_NE(NULL, vicqp_crcp_op_name(op));
+	ASSERT_STREQ("transport_put", vicqp_crcp_op_name(VICQP_CRCP_TRANSPORT_PUT));
+	ASSERT_EQ(NULL, vicqp_crcp_op_name(VICQP_CRCP_OPS));
 }
 
 TEST(bad_components_are_refused)
