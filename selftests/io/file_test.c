@@ -6,6 +6,7 @@
 #include <sys/resource.h>
 
 #include "file_harness.h"
+#include "permissions.h"
 
 static int try_open(struct vicqp_comm *world, const char *path, unsigned int mode)
 {
@@ -83,6 +84,25 @@ FILE_TEST(wrong_direction_is_refused, 2)
 	ASSERT_EQ(-EBADF, vicqp_file_resize(file, 1));
 	ASSERT_EQ(0, vicqp_file_sync(file));
 	ASSERT_EQ(0, vicqp_file_close(&file));
+}
+
+FILE_TEST(writing_needs_no_permission_to_read, 2)
+{
+	struct vicqp_file *file;
+
+	prefill(CHECKED, rank, "..........");
+	ASSERT_TRUE(obey_permissions());
+	ASSERT_EQ(0, chmod(FILE_NAME, S_IWUSR));
+	ASSERT_EQ(-EACCES, try_open(world, FILE_NAME, BOTH_WAYS));
+	file = open_file(CHECKED, world, VICQP_FILE_WRITE, NULL);
+	/* The gaps cannot be read, so a write must not cover them. */
+	view_comb(CHECKED, file, rank, 1, 3);
+	ASSERT_EQ(0, vicqp_file_write_all(file, 0, rank ? "AB" : "ab", 2, NULL, NULL));
+	ASSERT_EQ(0, vicqp_file_write(file, 2, rank ? "CD" : "cd", 2, NULL, NULL));
+	ASSERT_EQ(0, vicqp_file_close(&file));
+	ASSERT_EQ(0, chmod(FILE_NAME, S_IRUSR));
+	ASSERT_CONTENTS("aA.bB.cC.dD");
+	ASSERT_EQ(-EACCES, try_open(world, FILE_NAME, VICQP_FILE_WRITE));
 }
 
 static uint64_t size_of(CHECKS, struct vicqp_file *file)

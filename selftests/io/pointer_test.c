@@ -6,6 +6,7 @@
 #include <sys/mount.h>
 
 #include "file_harness.h"
+#include "permissions.h"
 
 /* Makes the cases strict_NAME and individual_NAME. The body also sees @sharedfp. */
 #define POINTER_TEST(name, count)                                                           \
@@ -164,6 +165,22 @@ POINTER_TEST(stays_after_a_bad_call, 2)
 	ASSERT_EQ(-EOVERFLOW, vicqp_file_seek_shared(file, INT64_MAX, SEEK_CUR));
 	expect_position(CHECKED, file, 2);
 	close_cleanly(CHECKED, file);
+}
+
+FILE_TEST(strict_stays_where_a_transfer_would_pass_the_last_position, 2)
+{
+	struct vicqp_file *file = open_file(CHECKED, world, NEW_FILE, NULL);
+	char text[] = "ab";
+
+	ASSERT_EQ(0, vicqp_file_seek_shared(file, INT64_MAX - 1, SEEK_SET));
+	ASSERT_EQ(-EOVERFLOW, vicqp_file_write(file, VICQP_AT_SHARED, text, 2, NULL, NULL));
+	ASSERT_EQ(-EOVERFLOW, vicqp_file_read(file, VICQP_AT_SHARED, text, 2, NULL, NULL));
+	ranks_barrier();
+	expect_position(CHECKED, file, INT64_MAX - 1);
+	ASSERT_EQ(-EOVERFLOW, vicqp_file_write_all(file, VICQP_AT_SHARED, text, 1, NULL, NULL));
+	expect_position(CHECKED, file, INT64_MAX - 1);
+	close_cleanly(CHECKED, file);
+	ASSERT_CONTENTS("");
 }
 
 POINTER_TEST(follows_the_view, 2)
@@ -540,6 +557,24 @@ FILE_TEST(individual_yields_to_a_users_file, 2)
 	ASSERT_EQ(0, vicqp_file_close(&file));
 	ASSERT_CONTENTS("aabb");
 	ASSERT_TRUE(shell("grep -qx mine $(cat name)"));
+}
+
+FILE_TEST(individual_yields_in_a_folder_that_cannot_be_written, 2)
+{
+	const struct vicqp_hint hints[] = { { "sharedfp", "individual" }, { 0 } };
+	struct vicqp_file_totals totals;
+	struct vicqp_file *file;
+
+	prefill(CHECKED, rank, "");
+	ASSERT_TRUE(obey_permissions());
+	ASSERT_EQ(0, chmod(".", S_IRUSR | S_IXUSR));
+	ASSERT_EQ(0, vicqp_file_open(world, FILE_NAME, BOTH_WAYS, hints, &file));
+	ASSERT_EQ(!rank, rank_reported("no logs can be made beside the file: Permission denied"));
+	ASSERT_EQ(0, vicqp_file_totals(file, &totals));
+	ASSERT_STREQ("strict", totals.sharedfp);
+	append_records(CHECKED, file, rank, 0, 10);
+	close_cleanly(CHECKED, file);
+	expect_records(CHECKED, 2, 10);
 }
 
 RANKS_TEST(setting_forces_a_component, 2)
