@@ -201,6 +201,10 @@ static void seeks_and_sizes(void)
 	OK(MPI_File_get_size(file, &offset));
 	REQUIRE(offset == 50);
 
+	OK(MPI_File_seek(file, -3, MPI_SEEK_END));
+	OK(MPI_File_seek_shared(file, 2, MPI_SEEK_END));
+	pointers_check(47, 52);
+
 	/* The file ends within the twelfth int. */
 	set_view(4, MPI_INT, MPI_INT);
 	OK(MPI_File_seek(file, -2, MPI_SEEK_END));
@@ -210,6 +214,7 @@ static void seeks_and_sizes(void)
 	OK(MPI_File_seek_shared(file, 1LL << 40, MPI_SEEK_SET));
 	FAILS(MPI_ERR_ARG, MPI_File_seek(file, -8, MPI_SEEK_CUR));
 	FAILS(MPI_ERR_ARG, MPI_File_seek(file, -13, MPI_SEEK_END));
+	FAILS(MPI_ERR_ARG, MPI_File_seek(file, INT64_MAX / sizeof(int), MPI_SEEK_END));
 	FAILS(MPI_ERR_ARG, MPI_File_seek_shared(file, INT64_MAX, MPI_SEEK_SET));
 	FAILS(MPI_ERR_ARG, MPI_File_seek_shared(file, 0, -77));
 	pointers_check(7, 1LL << 40);
@@ -327,6 +332,30 @@ static void names(void)
 		OK(MPI_File_delete("NFS:12:30.dat", MPI_INFO_NULL));
 		REQUIRE(access("12:30.dat", F_OK) != 0);
 	}
+	/* job_test.sh looks for this name in the line that VICQP_VERBOSE gives. */
+	OK(MPI_File_open(WORLD, "red\033[31m\nline", amode | MPI_MODE_DELETE_ON_CLOSE,
+			 MPI_INFO_NULL, &file));
+	OK(MPI_File_close(&file));
+}
+
+static void cancelled_write_goes_on(void)
+{
+	int *data = must_allocate(COUNT * sizeof(int)), is_cancelled = 1;
+	MPI_Request request;
+	MPI_Status status;
+	const char *name;
+
+	memset(data, 'c', COUNT * sizeof(int));
+	file = file_create_own(&name);
+	OK(MPI_File_iwrite(file, data, COUNT, MPI_INT, &request));
+	OK(MPI_Cancel(&request));
+	OK(MPI_Wait(&request, &status));
+	MPI_Test_cancelled(&status, &is_cancelled);
+	REQUIRE(!is_cancelled);
+	count_check(&status, MPI_INT, COUNT);
+	file_check(name, data, COUNT * sizeof(int));
+	OK(MPI_File_close(&file));
+	free(data);
 }
 
 /* Each file's communicator is freed first, and has its ranks in reverse. */
@@ -484,6 +513,7 @@ int main(int argc, char **argv)
 		{ "atomic_mode", atomic_mode },
 		{ "hints", hints },
 		{ "names", names },
+		{ "cancelled_write_goes_on", cancelled_write_goes_on },
 		{ "many_communicators", many_communicators },
 		{ "pending_messages", pending_messages },
 		{ "immediate_calls_wait_for_nobody", immediate_calls_wait_for_nobody },

@@ -1,8 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* Error classes and handlers. With the argument "fatal", the job must be aborted. */
+#include <signal.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "files.h"
+#include "selftests/io/permissions.h"
 
 #define CREATE (MPI_MODE_CREATE | MPI_MODE_RDWR)
 
@@ -132,6 +137,75 @@ static void full_disk(void)
 	OK(MPI_File_close(&file));
 }
 
+/* "frozen" is a read-only file system. */
+static void refusals_of_the_system(void)
+{
+	const MPI_Offset limit = 1LL << 40;
+	void *unreadable = mmap(NULL, 1, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	const char *name;
+
+	FAILS(MPI_ERR_READ_ONLY, open_error(WORLD, "frozen/file", CREATE));
+	file = file_create_own(&name);
+	FAILS(MPI_ERR_BUFFER, write_error(0, unreadable, 1, MPI_CHAR));
+	signal(SIGXFSZ, SIG_IGN);
+	REQUIRE(!setrlimit(RLIMIT_FSIZE, &(struct rlimit){ limit, limit }));
+	FAILS(MPI_ERR_IO, write_error(limit, "x", 1, MPI_CHAR));
+	file_check(name, "", 0);
+	REQUIRE(obey_permissions() && !chmod(name, 0));
+	FAILS(MPI_ERR_ACCESS,
+	      MPI_File_open(MPI_COMM_SELF, name, MPI_MODE_RDONLY, MPI_INFO_NULL, &(MPI_File){ 0 }));
+	OK(MPI_File_close(&file));
+}
+
+static void records_that_await_a_merge(void)
+{
+	MPI_File second;
+	MPI_Info info;
+
+	MPI_Info_create(&info);
+	MPI_Info_set(info, "sharedfp", "individual");
+	file = file_create(MPI_MODE_RDWR, info);
+	MPI_Info_free(&info);
+	OK(view_error(0, MPI_INT, MPI_INT, "native"));
+	OK(MPI_File_write_shared(file, &rank, 1, MPI_INT, MPI_STATUS_IGNORE));
+	MPI_Barrier(WORLD);
+	FAILS(MPI_ERR_UNSUPPORTED_OPERATION, MPI_File_seek(file, 0, MPI_SEEK_END));
+	FAILS(MPI_ERR_FILE_IN_USE,
+	      MPI_File_open(WORLD, NAME, MPI_MODE_RDWR | MPI_MODE_APPEND, MPI_INFO_NULL, &second));
+	OK(MPI_File_sync(file));
+	OK(MPI_File_seek(file, -ranks, MPI_SEEK_END));
+	OK(MPI_File_close(&file));
+}
+
+/* The levels include that of the int. */
+static int nested_view_error(int levels)
+{
+	MPI_Datatype type, inner;
+	int error;
+
+	MPI_Type_vector(2, 1, 2, MPI_INT, &type);
+	for (int level = 2; level < levels; level++) {
+		inner = type;
+		MPI_Type_contiguous(1, inner, &type);
+		MPI_Type_free(&inner);
+	}
+	error = view_error(0, MPI_INT, committed(&type), "native");
+	MPI_Type_free(&type);
+	return error;
+}
+
+static void deep_datatypes(void)
+{
+	const char *name;
+
+	file = file_create_own(&name);
+	OK(nested_view_error(4096));
+	FAILS(MPI_ERR_UNSUPPORTED_OPERATION, nested_view_error(4097));
+	OK(write_error(0, (int[]){ 1, 2 }, 2, MPI_INT));
+	file_check(name, (int[]){ 1, 0, 2 }, 3 * sizeof(int));
+	OK(MPI_File_close(&file));
+}
+
 static MPI_File handled_file;
 static int handled_error;
 
@@ -196,6 +270,9 @@ int main(int argc, char **argv)
 		{ "bad_arguments", bad_arguments },
 		{ "one_rank_fails_all", one_rank_fails_all },
 		{ "full_disk", full_disk },
+		{ "refusals_of_the_system", refusals_of_the_system },
+		{ "records_that_await_a_merge", records_that_await_a_merge },
+		{ "deep_datatypes", deep_datatypes },
 		{ "handlers", handlers },
 		{ "fatal", fatal },
 	};

@@ -39,7 +39,8 @@ datatype_passes() {
 }
 
 calls_passes() {
-	own_program_passes calls "$@" && grep -aq '^files worked within MPI_Finalize$' output
+	own_program_passes calls "$@" && grep -aq '^files worked within MPI_Finalize$' output &&
+		grep -aqF 'vicqp: mpiio: red?[31m?line: rank 0' output
 }
 
 threads_passes() {
@@ -53,8 +54,9 @@ progress_passes() {
 }
 
 errors_passes() (
-	mkdir small && mount -t tmpfs -o size=64k small small || return
-	trap 'umount small' EXIT
+	mkdir small frozen && mount -t tmpfs -o size=64k small small || return
+	trap 'umount small frozen' EXIT
+	mount -t tmpfs -o ro frozen frozen || return
 	own_program_passes errors
 )
 
