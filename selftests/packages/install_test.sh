@@ -7,7 +7,7 @@ set -u
 
 release=$(uname -r)
 modules=/usr/lib/modules/$release
-packages=(vicqp vicqp-dkms vicqp-mpiio vicqp-provider libvicqp-dev libvicqp0)
+mapfile -t packages < <(basename -a "$VICQP_BUILD"/deb/*.deb | cut -d_ -f1)
 kselftests=$scratch/libexec/vicqp/kselftests
 chmod 755 .
 
