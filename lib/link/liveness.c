@@ -64,7 +64,7 @@ static void check_channel(struct channel *channel, uint64_t elapsed)
 		return;
 	}
 	if (link->timeout) {
-		ping_period = min_u64(ping_period, link->timeout / 8 + 1);
+		ping_period = max_u64(min_u64(ping_period, link->timeout / 8), 1);
 		warn_after = min_u64(warn_after, link->timeout / 2);
 	}
 	if (link->timeout && channel->silence >= link->timeout) {

@@ -5,7 +5,7 @@
 #include "mpiio/handle.h"
 
 /* Gives one block to free(), or NULL if there are no hints. */
-int hints_from_info(MPI_Info info, struct vicqp_hint **hints);
+int hints_from_info(MPI_Info info, struct vicqp_hint **result);
 /* Collective. */
 int hints_apply(struct file *file, MPI_Info info);
 
