@@ -10,7 +10,7 @@
 #include <stdlib.h>
 
 #include "base/thread.h"
-#include "job/job.h"
+#include "job/request.h"
 
 enum {
 	TAG_ORDER,
@@ -29,14 +29,11 @@ static bool has_result(const struct order *order)
 	       order->kind != ORDER_LEAVE;
 }
 
-/* @rank would wait for ever for a message that had no memory. */
 static int hang_up_if_starved(struct vicqp_comm *comm, int rank, int error)
 {
-	if (error == -ENOMEM) {
-		port_enter(comm->job->port);
-		port_cut_off(comm->job->port, comm->peers[rank]);
-		port_leave(comm->job->port);
-	}
+	port_enter(comm->job->port);
+	cut_off_if_starved(comm, rank, error);
+	port_leave(comm->job->port);
 	return error;
 }
 

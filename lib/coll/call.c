@@ -53,13 +53,6 @@ int call_end(struct call *call)
 	return call->error ? call->error : call->send_error;
 }
 
-/* @rank would wait for the message that is missing, or take the next one for it. */
-static void cut_off_if_starved(const struct call *call, int rank, int error)
-{
-	if (unlikely(error == -ENOMEM))
-		port_cut_off(call->comm->job->port, call->comm->peers[rank]);
-}
-
 void call_start_send(struct call *call, struct request *request, int rank, const void *bytes,
 		     size_t size)
 {
@@ -75,7 +68,7 @@ void call_start_send(struct call *call, struct request *request, int rank, const
 	request->buffer = (void *)bytes;
 	request->done_queue = NULL;
 	port_send(comm->job->port, request);
-	cut_off_if_starved(call, rank, request->done ? request->error : 0);
+	cut_off_if_starved(call->comm, rank, request->done ? request->error : 0);
 }
 
 void call_finish_send(struct call *call, struct request *request)
@@ -105,7 +98,7 @@ void call_start_receive(struct call *call, struct request *request, int rank, vo
 		return;
 	}
 	port_receive(call->comm->job->port, request);
-	cut_off_if_starved(call, rank, request->done ? request->error : 0);
+	cut_off_if_starved(call->comm, rank, request->done ? request->error : 0);
 }
 
 void call_finish_receive(struct call *call, struct request *request)

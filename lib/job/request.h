@@ -3,6 +3,7 @@
 #ifndef VICQP_JOB_REQUEST_H
 #define VICQP_JOB_REQUEST_H
 
+#include <errno.h>
 #include <vicqp/msg.h>
 
 #include "job/job.h"
@@ -68,6 +69,16 @@ COLD int rank_of_peer(const struct vicqp_comm *comm, uint32_t peer);
 int plan_describe(const struct plan *plan, const struct envelope *envelope, int error,
 		  struct vicqp_status *status);
 void plan_start(const struct plan *plan, struct request *request);
+
+/*
+ * For the library's own protocols. If a message with @rank had no memory, that rank would wait for
+ * it for ever, or take the next one for it.
+ */
+static inline void cut_off_if_starved(const struct vicqp_comm *comm, int rank, int error)
+{
+	if (unlikely(error == -ENOMEM))
+		port_cut_off(comm->job->port, comm->peers[rank]);
+}
 
 /* Gives an inactive request, or NULL. It keeps its communicator alive until it is put. */
 struct vicqp_request *request_get(const struct plan *plan, bool persistent);

@@ -61,8 +61,16 @@ static size_t in_pages(size_t size)
 #define MEMORY(name, parameters, arguments) WRAP(void *, name, parameters, arguments, NULL, ENOMEM)
 #define DESCRIPTOR(name, parameters, arguments) WRAP(int, name, parameters, arguments, -1, EMFILE)
 
+WRAPPER(void *, malloc, (size_t size))
+{
+	const struct shortage *shortage = current;
+
+	if (shortage && size < shortage->smallest_malloc)
+		return __real_malloc(size);
+	return REFUSES(malloc, ENOMEM) ? NULL : __real_malloc(size);
+}
+
 /* clang-format off */
-MEMORY(malloc, (size_t size), (size))
 MEMORY(calloc, (size_t count, size_t size), (count, size))
 MEMORY(realloc, (void *old, size_t size), (old, size))
 MEMORY(reallocarray, (void *old, size_t count, size_t size), (old, count, size))

@@ -9,6 +9,7 @@
 /* Counting from 1, @length calls are refused from @first on. */
 struct shortage {
 	unsigned int first, length;
+	size_t smallest_malloc; /* smaller ones are not counted */
 	atomic_uint calls;
 	_Atomic(const char *) refused; /* the first call's name, once it has been refused */
 	_Atomic(void *) caller;

@@ -27,6 +27,7 @@ void exchange_start(const struct exchange *exchange, struct request *request, en
 
 	port_enter(comm->job->port);
 	plan_start(&(struct plan){ comm, buffer, size, rank, tag, action }, request);
+	cut_off_if_starved(comm, rank, request->done ? request->error : 0);
 	port_leave(comm->job->port);
 }
 
