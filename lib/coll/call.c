@@ -27,8 +27,6 @@ static bool is_loss(int error)
 /*
  * Ranks may end differently the call in which a connection is lost, and the library's routines then
  * take different turns. A rank that knows of the loss waits for nothing more, so none can deadlock.
- * Others may wait for it in a later call, so its program must hear of a loss, even when the cause
- * was -ENOMEM: that error tells it that all ranks return.
  */
 static void note_loss(struct call *call, int error)
 {
@@ -42,12 +40,14 @@ int call_end(struct call *call)
 {
 	struct port *port = call->comm->job->port;
 
+	/* Others may have succeeded, and wait in a later call. -ENOMEM would say that all failed.
+	 */
+	if (unlikely(call->is_starved || call->send_error == -ENOMEM))
+		call->error = -ECONNRESET;
 	if (unlikely(is_loss(call->error)))
 		note_loss(call, call->error);
 	else if (unlikely(is_loss(call->send_error)))
 		note_loss(call, call->send_error);
-	else if (unlikely(call->is_starved || call->send_error == -ENOMEM))
-		note_loss(call, -ECONNRESET);
 	port_push(port);
 	port_leave(port);
 	return call->error ? call->error : call->send_error;

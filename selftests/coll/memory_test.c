@@ -112,7 +112,7 @@ static void check_unsent_message(CHECKS, int rank, bool is_connected)
 		callocs_left = !is_connected;
 		error = vicqp_bcast(world, bytes, EAGER_LIMIT, 0);
 		smallest_refused = SIZE_MAX;
-		ASSERT_EQ(-ENOMEM, error);
+		ASSERT_EQ(-ECONNRESET, error);
 	}
 	ranks_barrier();
 	if (rank)

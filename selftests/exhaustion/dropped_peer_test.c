@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-/* A rank that drops a peer for want of memory, within one of the library's own collectives. */
+/* A rank that drops a peer for want of memory, within a collective call. */
 #include <limits.h>
 #include <unistd.h>
 #include <vicqp/coll.h>

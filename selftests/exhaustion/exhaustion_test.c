@@ -16,7 +16,8 @@
 
 /* Ranks 0 and 2 share a host. */
 #define RANKS 3
-#define HANG_SECONDS 20
+/* A peer that leaves before it has connected takes some 15 s to give up on. */
+#define HANG_SECONDS 60
 #define LONG_SHORTAGE 5
 
 /* ThreadSanitizer has none. */
