@@ -40,8 +40,7 @@ int call_end(struct call *call)
 {
 	struct port *port = call->comm->job->port;
 
-	/* Others may have succeeded, and wait in a later call. -ENOMEM would say that all failed.
-	 */
+	/* -ENOMEM would say that all failed, but others may be waiting in a later call. */
 	if (unlikely(call->is_starved || call->send_error == -ENOMEM))
 		call->error = -ECONNRESET;
 	if (unlikely(is_loss(call->error)))

@@ -36,7 +36,7 @@ static COLD void step_down_mtu(struct rail *rail)
 	const uint32_t mtu = rail->mtu;
 	struct text peer;
 
-	rail_set_mtu(rail, min_u32(mtu, rail->hole.safe_mtu));
+	rail_set_mtu(rail, rail->hole.safe_mtu);
 	if (link->has_warned_of_mtu)
 		return;
 	link->has_warned_of_mtu = true;

@@ -91,8 +91,7 @@ struct channel {
 	uint32_t match; /* the engine's peer that owns the endpoints, or NO_MATCH */
 	uint32_t rails_generation; /* a follower's */
 	int last_fault;
-	/* As of the last liveness check, and how many in a row saw answers but no progress. */
-	uint32_t answers_checked;
+	uint32_t answers_checked; /* as of the last liveness check */
 	char host_name[WIRE_NAME_SIZE];
 };
 
