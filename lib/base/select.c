@@ -36,7 +36,8 @@ int component_select(const struct component *const *components, unsigned int cou
 		error = components[next]->open(job, &reason);
 		if (!error)
 			return next;
-		text_add(why, "%s%s: %s", tried ? "; " : "", components[next]->name, reason.bytes);
+		text_add(why, "%s%s: %s", tried ? "; " : "", components[next]->name,
+			 reason.length ? reason.bytes : strerror(-error));
 		tried |= UINT64_C(1) << next;
 	}
 	if (!tried) {

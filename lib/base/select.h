@@ -8,7 +8,7 @@
 struct component {
 	const char *name;
 	int priority;
-	/* Takes the job on, or adds to @why not and returns a negative errno. */
+	/* Takes the job on, or returns a negative errno, which it may explain in @why. */
 	int (*open)(void *job, struct text *why);
 };
 

@@ -82,10 +82,8 @@ int individual_open(struct vicqp_file *file, const struct sharedfp_card *card, s
 		return -EINVAL;
 	}
 	error = log_home_open(&home, file->path);
-	if (error) {
-		text_add(why, "%s", strerror(-error));
+	if (error)
 		return error;
-	}
 	individual = malloc(sizeof(*individual));
 	if (!individual) {
 		log_home_close(&home);
