@@ -1,11 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* Packets that belong to no rail: they name both parties in full, and need no endpoint. */
-#include <errno.h>
-
 #include "link/internal.h"
 
 int control_send(struct link *link, const struct wire_identity *to, const struct vicqp_path *path,
-		 uint8_t kind, const void *body, uint32_t size, uint32_t padded_size)
+		 uint8_t kind, const void *body, uint32_t size, uint16_t padded_size)
 {
 	uint32_t overhead = ip_udp_overhead(&path->remote);
 	uint32_t total = max_u32(overhead + CONTROL_HEADER_SIZE + size, padded_size) - overhead;
@@ -13,19 +11,14 @@ int control_send(struct link *link, const struct wire_identity *to, const struct
 		struct wire_header header;
 		struct wire_parties parties;
 		uint8_t body[];
-	} *packet = calloc(1, total);
-	int error;
+	} *packet = memset(link->control_packet, 0, total);
 
-	if (!packet)
-		return -ENOBUFS;
 	packet->header.kind = kind;
 	packet->header.connection = identity_connection(&link->address.identity, to);
 	packet->parties = (struct wire_parties){ link->address.identity, *to };
 	if (size)
 		memcpy(packet->body, body, size);
-	error = link->engine->ops->send_to(link->engine, path, packet, total);
-	free(packet);
-	return error;
+	return link->engine->ops->send_to(link->engine, path, packet, total);
 }
 
 struct vicqp_path arrival_source(const struct arrival *arrival)

@@ -137,7 +137,7 @@ struct control {
 
 /* If the IP packet would be shorter than @padded_size, zeros fill it up. */
 int control_send(struct link *link, const struct wire_identity *to, const struct vicqp_path *path,
-		 uint8_t kind, const void *body, uint32_t size, uint32_t padded_size);
+		 uint8_t kind, const void *body, uint32_t size, uint16_t padded_size);
 COLD struct vicqp_path arrival_source(const struct arrival *arrival);
 void control_receive(struct link *link, const struct arrival *arrival,
 		     const struct wire_header *header, struct piece *piece);

@@ -111,11 +111,12 @@ int link_open(struct link *link, const struct link_options *options)
 		.rank = options->rank,
 		.timeout = options->settings->timeout,
 		.uses_routed_rails = options->settings->routed_rails,
-		.bounce = malloc(BOUNCE_SIZE),
+		.bounce = malloc(BOUNCE_SIZE + UINT16_MAX),
 		.shm_fd = -1,
 	};
 	if (!link->bounce)
 		return -ENOMEM;
+	link->control_packet = link->bounce + BOUNCE_SIZE;
 	error = find_interfaces(link, options->settings);
 	if (error) {
 		free(link->interfaces);

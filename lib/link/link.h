@@ -210,6 +210,7 @@ struct link {
 	struct pool chunks[CHUNK_CLASSES];
 	struct link_counters counters;
 	uint8_t *bounce;
+	void *control_packet; /* shares its allocation: a goodbye must not need memory */
 	struct shm *shm; /* NULL if shared memory is not used */
 	int shm_fd; /* polls readable when link_serve() has work there; or -1 */
 	uint32_t channel_count; /* that have not failed */

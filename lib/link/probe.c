@@ -62,7 +62,7 @@ static void send_one(struct channel *channel, uint32_t pair, uint32_t size)
 				    .flags = pairing->flags & VICQP_MATCH_UNPINNED,
 				    .leader = path.local };
 	int error = control_send(channel->link, &channel_address(channel)->identity, &path,
-				 PACKET_PROBE, &probe, sizeof(probe), size);
+				 PACKET_PROBE, &probe, sizeof(probe), (uint16_t)size);
 
 	/* A router has told the kernel of a smaller MTU on the way. */
 	if (error == -EMSGSIZE)
