@@ -369,25 +369,36 @@ uint64_t handshake_tick(struct channel *channel)
 	return handshake->next_round;
 }
 
-void handshake_fault(struct channel *channel, const struct fault *fault)
+static void note_refused_hello(struct channel *channel, const struct vicqp_ip *called)
 {
 	struct handshake *handshake = channel->handshake;
 	bool is_all_refused = true;
 
-	if ((fault->quoted[0] & PACKET_KIND_MASK) == PACKET_PROBE)
-		leader_fault(channel, fault);
-	if (fault->quoted[0] != PACKET_HELLO || fault->error != -ECONNREFUSED)
-		return;
 	for (unsigned int i = 0; i < handshake->candidate_count; i++) {
 		struct candidate *candidate = &handshake->candidates[i];
 
-		if (ip_equal(&candidate->ip, &fault->path.remote))
-			candidate->error = fault->error;
+		if (ip_equal(&candidate->ip, called))
+			candidate->error = -ECONNREFUSED;
 		is_all_refused &= candidate->error != 0;
 	}
 	/* Behind a router, a private address of the peer may belong to some other machine. */
-	if (is_all_refused || is_on_our_subnet(channel->link, &fault->path.remote))
+	if (is_all_refused || is_on_our_subnet(channel->link, called))
 		channel_note_refusal(channel, handshake->candidate_count == 1);
+}
+
+void handshake_fault(struct channel *channel, const struct fault *fault)
+{
+	const uint8_t kind = fault->quoted[0];
+
+	if ((kind & PACKET_KIND_MASK) == PACKET_PROBE)
+		leader_fault(channel, fault);
+	if (fault->error != -ECONNREFUSED)
+		return;
+	/* A host sends one error a second, and the first packet of each round may draw them all. */
+	if (kind == PACKET_HELLO)
+		note_refused_hello(channel, &fault->path.remote);
+	else if (channel->handshake->has_contact)
+		channel_note_refusal(channel, false);
 }
 
 static void connect_loopback(struct channel *channel, const struct vicqp_path *path)

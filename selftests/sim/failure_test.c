@@ -179,6 +179,23 @@ SEEDED_TEST(a_peer_that_died_unmet_fails_calls_within_2_s, 3)
 	sim_finish();
 }
 
+/* Whichever packet comes first in a round of the handshake draws the one error. */
+SEEDED_TEST(a_peer_that_dies_while_connecting_is_noticed_with_scarce_icmp, 200)
+{
+	struct request *send;
+
+	start_strangers(120 * SECOND);
+	b->host->icmp_interval = SECOND;
+	b->host->next_icmp = sim.now + draw_below(SECOND);
+	send = message_send(a, b, 1, MIB);
+	for (uint64_t steps = draw_below(60); steps; steps--)
+		sim_step(NEVER);
+	node_kill(b);
+	SIM_AWAIT(send->done, 3 * SECOND);
+	CHECK_THAT(send->error, ==, -ECONNRESET);
+	sim_finish();
+}
+
 SEEDED_TEST(a_goodbye_needs_no_icmp_and_spares_wildcards, 20)
 {
 	struct request *wildcard, *named;

@@ -248,10 +248,11 @@ static void refuse(struct host *host, struct packet *packet)
 					 .port = packet->source_port };
 	struct nic *nic = network_route(host, &back);
 
-	if (!nic || host->drops_icmp || packet->is_refusal) {
+	if (!nic || host->drops_icmp || packet->is_refusal || sim.now < host->next_icmp) {
 		drop(packet);
 		return;
 	}
+	host->next_icmp = sim.now + host->icmp_interval;
 	list_remove(&packet->borrower_node);
 	packet->size = min_u32(packet->size, 520);
 	packet->source_port = packet->port;

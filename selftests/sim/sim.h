@@ -47,6 +47,7 @@ struct nic {
 struct host {
 	uint32_t number;
 	bool drops_icmp;
+	uint64_t icmp_interval, next_icmp; /* Linux sends one error a second to a host */
 	unsigned int nic_count;
 	struct nic *nics[MOST_NICS];
 	struct nic loopback;
