@@ -5,7 +5,6 @@
 #include <vicqp/io.h>
 
 #include "io/fcoll/fcoll.h"
-#include "io/sharedfp/sharedfp.h"
 #include "io/worker.h"
 #include "job/job.h"
 
@@ -24,7 +23,7 @@ struct vicqp_file {
 	bool is_atomic;
 	struct view view;
 	atomic_uint_least64_t position;
-	struct sharedfp shared;
+	struct sharedfp *shared; /* belongs to lib/io/sharedfp */
 	struct fcoll *fcoll;
 	struct hints hints; /* as asked for */
 	int64_t *gathered; /* room for a number from each rank */

@@ -34,7 +34,7 @@ static __attribute__((destructor)) void abandon_open_files(void)
 		return;
 	list_for_each(node, &open_files)
 		individual_abandon(
-			container_of(node, struct vicqp_file, open_node)->shared.individual);
+			container_of(node, struct vicqp_file, open_node)->shared->individual);
 	pthread_mutex_unlock(&open_files_lock);
 }
 

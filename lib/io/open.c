@@ -13,6 +13,7 @@
 #include "io/files.h"
 #include "io/guard.h"
 #include "io/sharedfp/orphans.h"
+#include "io/sharedfp/sharedfp.h"
 
 #define ALL_MODES (2 * VICQP_FILE_NO_THREADS - 1)
 #define WRITING_MODES \
@@ -228,7 +229,7 @@ static int prepare(struct vicqp_file *file, const char *path, const struct vicqp
 	worker_init(&file->collective_worker, file->comm->job);
 	pthread_mutex_init(&file->totals_lock, NULL);
 	file->gathered = calloc((size_t)file->comm->size, sizeof(*file->gathered));
-	return file->gathered ? 0 : -ENOMEM;
+	return file->gathered ? sharedfp_prepare(file) : -ENOMEM;
 }
 
 EXPORT int vicqp_file_open(struct vicqp_comm *comm, const char *path, unsigned int mode,

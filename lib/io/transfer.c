@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "io/file.h"
+#include "io/sharedfp/sharedfp.h"
 
 enum {
 	READ = 0,
@@ -397,6 +398,6 @@ EXPORT int vicqp_file_totals(struct vicqp_file *file, struct vicqp_file_totals *
 	totals->writes = file->writes.calls;
 	totals->bytes_read = file->reads.bytes;
 	totals->bytes_written = file->writes.bytes;
-	totals->sharedfp = file->shared.component;
+	totals->sharedfp = file->shared->component;
 	return 0;
 }

@@ -109,7 +109,7 @@ int individual_open(struct vicqp_file *file, const struct sharedfp_card *card, s
 	}
 	/* Where there are no locks, recovery asks the user whether the job has ended. */
 	log_session_join(file->fd, card->session, (uint32_t)file->comm->rank);
-	file->shared.individual = individual;
+	file->shared->individual = individual;
 	return 0;
 }
 
@@ -331,7 +331,7 @@ static int end_round(struct individual *individual, enum round_use use, uint64_t
 		if (use == ROUND_LOGGED)
 			error = log_round_retire(&individual->home, &round);
 		if (!error)
-			error = counter_add(&file->shared.counter, bytes, &position);
+			error = counter_add(&file->shared->counter, bytes, &position);
 	}
 	error = file_announce(file, error, &position);
 	if (error)

@@ -10,7 +10,7 @@
 #include "base/text.h"
 #include "io/sharedfp/sharedfp.h"
 
-/* Sets @file->shared.individual, or says @why not. */
+/* Sets @file->shared->individual, or says @why not. */
 int individual_open(struct vicqp_file *file, const struct sharedfp_card *card, struct text *why);
 void individual_close(struct individual *individual);
 /* For a process that exits with the file open: leaves all its records in its log. */

@@ -50,17 +50,23 @@ static int choose(struct vicqp_file *file, const struct sharedfp_card *card, con
 		       forced, file->path, why.bytes);
 		return index;
 	}
-	file->shared.component = components[index]->name;
-	if (!*forced && *preferred && strcmp(preferred, file->shared.component) != 0)
+	file->shared->component = components[index]->name;
+	if (!*forced && *preferred && strcmp(preferred, file->shared->component) != 0)
 		report(file_job_rank(file), "%s has the sharedfp component %s, not \"%s\": %s",
-		       file->path, file->shared.component, preferred,
+		       file->path, file->shared->component, preferred,
 		       why.length ? why.bytes : "there is no such component");
 	return index;
 }
 
+int sharedfp_prepare(struct vicqp_file *file)
+{
+	file->shared = calloc(1, sizeof(*file->shared));
+	return file->shared ? 0 : -ENOMEM;
+}
+
 int sharedfp_create(struct vicqp_file *file, const char *preferred, struct sharedfp_card *card)
 {
-	struct counter *counter = &file->shared.counter;
+	struct counter *counter = &file->shared->counter;
 	int result;
 
 	if (getentropy(&card->session, sizeof(card->session)))
@@ -80,14 +86,17 @@ int sharedfp_join(struct vicqp_file *file, const struct sharedfp_card *card)
 			     choose(file, card, components[card->component]->name, "") :
 			     -EPROTO;
 
-	counter_join(&file->shared.counter, file->comm, &card->counter);
+	counter_join(&file->shared->counter, file->comm, &card->counter);
 	return result < 0 ? result : 0;
 }
 
 void sharedfp_close(struct vicqp_file *file)
 {
-	individual_close(file->shared.individual);
-	counter_close(&file->shared.counter);
+	if (!file->shared)
+		return;
+	individual_close(file->shared->individual);
+	counter_close(&file->shared->counter);
+	free(file->shared);
 }
 
 static int advance(struct counter *counter, uint64_t size, uint64_t *position)
@@ -101,7 +110,7 @@ static int advance(struct counter *counter, uint64_t size, uint64_t *position)
 
 int sharedfp_place(struct vicqp_file *file, struct access *access)
 {
-	struct sharedfp *shared = &file->shared;
+	struct sharedfp *shared = file->shared;
 	int result;
 
 	if (!shared->individual)
@@ -115,7 +124,7 @@ int sharedfp_place(struct vicqp_file *file, struct access *access)
 
 int sharedfp_position(struct vicqp_file *file, uint64_t *position)
 {
-	struct sharedfp *shared = &file->shared;
+	struct sharedfp *shared = file->shared;
 	int error;
 
 	individual_lock(shared->individual);
@@ -129,9 +138,9 @@ int sharedfp_check_merged(struct vicqp_file *file)
 {
 	int error;
 
-	individual_lock(file->shared.individual);
-	error = individual_check_counter(file->shared.individual);
-	individual_unlock(file->shared.individual);
+	individual_lock(file->shared->individual);
+	error = individual_check_counter(file->shared->individual);
+	individual_unlock(file->shared->individual);
 	return error;
 }
 
@@ -139,16 +148,16 @@ int sharedfp_merge(struct vicqp_file *file, bool *is_durable)
 {
 	int error;
 
-	individual_lock(file->shared.individual);
-	error = individual_merge(file->shared.individual, is_durable);
-	individual_unlock(file->shared.individual);
+	individual_lock(file->shared->individual);
+	error = individual_merge(file->shared->individual, is_durable);
+	individual_unlock(file->shared->individual);
 	return error;
 }
 
 /* Rank 0 seeks for all, once they have all stopped using the pointer. */
 static int move(struct vicqp_file *file, int64_t offset, int whence)
 {
-	struct counter *counter = &file->shared.counter;
+	struct counter *counter = &file->shared->counter;
 	uint64_t old, position = 0;
 	int error = 0;
 
@@ -160,18 +169,18 @@ static int move(struct vicqp_file *file, int64_t offset, int whence)
 	}
 	error = file_announce(file, error, &position);
 	if (!error)
-		individual_moved(file->shared.individual, position);
+		individual_moved(file->shared->individual, position);
 	return error;
 }
 
 /* Takes @size bytes for all ranks in one addition, because other threads may be appending. */
 static int reserve(struct vicqp_file *file, uint64_t size, uint64_t *start)
 {
-	int error = file->comm->rank ? 0 : advance(&file->shared.counter, size, start);
+	int error = file->comm->rank ? 0 : advance(&file->shared->counter, size, start);
 
 	error = file_announce(file, error, start);
 	if (!error)
-		individual_moved(file->shared.individual, *start + size);
+		individual_moved(file->shared->individual, *start + size);
 	return error;
 }
 
@@ -200,7 +209,7 @@ static int order(struct vicqp_file *file, struct access *access, int error)
 
 int sharedfp_order(struct vicqp_file *file, struct access *access, int error)
 {
-	struct individual *logs = file->shared.individual;
+	struct individual *logs = file->shared->individual;
 
 	individual_lock(logs);
 	error = individual_merge(logs, NULL) ?: order(file, access, error);
@@ -210,7 +219,7 @@ int sharedfp_order(struct vicqp_file *file, struct access *access, int error)
 
 int sharedfp_seek(struct vicqp_file *file, int64_t offset, int whence)
 {
-	struct individual *logs = file->shared.individual;
+	struct individual *logs = file->shared->individual;
 	/* Ranks that differ in either argument all but surely differ in this. */
 	const uint64_t digest = (uint64_t)offset + (uint64_t)whence * UINT64_C(0x9e3779b97f4a7c15);
 	int error;
@@ -225,6 +234,6 @@ int sharedfp_seek(struct vicqp_file *file, int64_t offset, int whence)
 
 int sharedfp_restart(struct vicqp_file *file)
 {
-	individual_set_view(file->shared.individual);
+	individual_set_view(file->shared->individual);
 	return move(file, 0, SEEK_SET);
 }

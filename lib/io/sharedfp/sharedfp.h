@@ -27,6 +27,7 @@ struct sharedfp_card {
 	uint64_t component;
 };
 
+int sharedfp_prepare(struct vicqp_file *file);
 /* Rank 0 chooses the component and fills in @card, with which the others join. */
 int sharedfp_create(struct vicqp_file *file, const char *preferred, struct sharedfp_card *card);
 int sharedfp_join(struct vicqp_file *file, const struct sharedfp_card *card);
