@@ -57,7 +57,7 @@ $(BUILD)/obj/%.o: %.c $(FLAGS_FILE)
 CORE := $(call objects,lib/base lib/engine lib/engine/verbs lib/link lib/msg) $(BUILD)/obj/kmod/match.o
 CORE_LIBS = $(call libs,libmnl libibverbs)
 # What the library has beyond the provider.
-UPPER := $(call objects,lib/dss lib/job lib/coll lib/io lib/io/* lib/crcp lib/checkpoint)
+UPPER := $(call objects,lib/dss lib/job lib/coll lib/crcp lib/api lib/io lib/io/* lib/checkpoint)
 UPPER_LIBS = $(call libs,libxxhash)
 
 LIBRARY := $(BUILD)/lib/libvicqp.so

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <vicqp/coll.h>
 
+#include "api/comm.h"
 #include "base/extensible.h"
 #include "job/job.h"
 

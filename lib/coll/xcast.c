@@ -95,7 +95,7 @@ static COLD void record_times(const struct cast *cast, const struct tree trees[2
 	enum xcast_mode mode = is_flat ? XCAST_LINEAR : XCAST_BINOMIAL;
 	struct xcast_times *total =
 		&cast->call.comm->job->xcast
-			 .times[is_pipelined(&cast->call) ? XCAST_PIPELINED : mode];
+			 ->times[is_pipelined(&cast->call) ? XCAST_PIPELINED : mode];
 
 	total->calls++;
 	total->bytes += cast->call.error ? 0 : cast->call.signature;
@@ -140,7 +140,7 @@ static int broadcast(struct cast *cast, struct vicqp_comm *comm, size_t size, in
 	struct call *call = &cast->call;
 
 	call_begin(call, comm, error ? 0 : size, error);
-	cast->stage_began = comm->job->xcast.is_timed ? clock_now() : 0;
+	cast->stage_began = comm->job->xcast->is_timed ? clock_now() : 0;
 	if (comm->rank != root)
 		receive_first(cast, tree_parent(&trees[trees[1].place != 0]));
 	trees_send_down(call, trees, ARRAY_SIZE(trees), cast->bytes, first_size(call));

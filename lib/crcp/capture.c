@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "base/array.h"
+#include "crcp/crcp.h"
 #include "crcp/saved.h"
 #include "job/request.h"
 
@@ -107,7 +108,7 @@ static int capture_comm(const struct vicqp_comm *comm, struct saved_comm **list)
 	for (const struct vicqp_request *each = job->made_requests; each && !error;
 	     each = each->next_made)
 		error = add_filled_receive(&capture, each);
-	if (!error && !capture.count && !job->crcp.has_open_collectives)
+	if (!error && !capture.count && !job->crcp->has_open_collectives)
 		return 0;
 	saved = error ? NULL : malloc(sizeof(*saved));
 	if (!saved) {
@@ -120,7 +121,7 @@ static int capture_comm(const struct vicqp_comm *comm, struct saved_comm **list)
 				      .lineage = comm->lineage,
 				      .size = (uint32_t)comm->size,
 				      .rank = (uint32_t)comm->rank,
-				      .has_collectives = job->crcp.has_open_collectives,
+				      .has_collectives = job->crcp->has_open_collectives,
 				      .collectives = comm->collectives,
 				      .count = capture.count,
 				      .messages = capture.messages };
@@ -130,7 +131,7 @@ static int capture_comm(const struct vicqp_comm *comm, struct saved_comm **list)
 
 static int save(const struct job *job, struct vicqp_dss *into)
 {
-	struct saved_comm *list = job->crcp.unclaimed;
+	struct saved_comm *list = job->crcp->unclaimed;
 	int error = 0;
 
 	list_for_each(node, &job->comms) {
@@ -140,7 +141,7 @@ static int save(const struct job *job, struct vicqp_dss *into)
 			error = capture_comm(comm, &list);
 	}
 	error = error ?: saved_pack(into, list);
-	while (list != job->crcp.unclaimed) {
+	while (list != job->crcp->unclaimed) {
 		struct saved_comm *captured = list;
 
 		list = captured->next;
@@ -156,7 +157,7 @@ int crcp_save_messages(struct vicqp_comm *world, struct vicqp_dss *into)
 	int error;
 
 	port_enter(job->port);
-	error = job->crcp.state == CRCP_QUIET ? save(job, into) : -EINVAL;
+	error = job->crcp->state == CRCP_QUIET ? save(job, into) : -EINVAL;
 	port_leave(job->port);
 	return error;
 }

@@ -26,6 +26,11 @@ struct crcp {
 	struct saved_comm *unclaimed; /* restored for communicators that do not exist yet */
 };
 
+static inline struct vicqp_crcp_call call_of_comm(enum vicqp_crcp_op op, struct vicqp_comm *comm)
+{
+	return (struct vicqp_crcp_call){ .op = op, .comm = comm, .rank = -1, .peer = -1 };
+}
+
 /*
  * These two are called while quiesced, and do not communicate. They report why they fail.
  * Communicators from comm_dup_for_library(), and their descendants, are left out.
@@ -39,6 +44,9 @@ int crcp_restore_messages(struct vicqp_comm *world, struct vicqp_dss *from);
 /* Tells the job's component. Gives 0, or the error by which that objects. */
 int crcp_announce(struct vicqp_comm *world, enum vicqp_ft_event event);
 
+/* Under the port's lock: takes a new communicator into checkpoints, and puts its handle. */
+int crcp_add_comm(struct vicqp_comm *comm);
+int crcp_del_comm(struct vicqp_comm *comm);
 /* Under the port's lock: gives a new communicator the messages that were restored for it. */
 int crcp_claim_messages(struct vicqp_comm *comm);
 /* Under the port's lock: whether a collective call that this rank has not made has sent to it. */

@@ -12,8 +12,9 @@
 #include <string.h>
 
 #include "base/clock.h"
-#include "crcp/calls.h"
+#include "crcp/crcp.h"
 #include "job/request.h"
+#include "msg/hooks.h"
 #include "msg/quiet.h"
 #include "msg/remote.h"
 
@@ -52,7 +53,7 @@ static int rank_at(const struct vicqp_comm *world, int64_t distance)
 
 static uint32_t epoch_bits(const struct attempt *attempt)
 {
-	return attempt->job->crcp.epoch << KIND_BITS & COLLECTIVE_TAG_MASK;
+	return attempt->job->crcp->epoch << KIND_BITS & COLLECTIVE_TAG_MASK;
 }
 
 static void tell(const struct attempt *attempt, int64_t distance, enum note_kind kind,
@@ -203,7 +204,7 @@ static int start(struct vicqp_comm *world)
 	/* No rank may start a collective call until every other can tell its messages from these.
 	 */
 	port_seal(job->port);
-	job->crcp.has_open_collectives = meet(&attempt, crcp_is_behind(job));
+	job->crcp->has_open_collectives = meet(&attempt, crcp_is_behind(job));
 	return conclude(&attempt);
 }
 
@@ -226,14 +227,14 @@ static int change(struct vicqp_comm *world, enum vicqp_crcp_op op, enum crcp_sta
 	if (!job || world != &job->world)
 		return -EINVAL;
 	port_enter(job->port);
-	if (job->crcp.state == from) {
-		job->crcp.state = CRCP_CHANGING;
-		job->crcp.epoch += from == CRCP_RUNNING;
+	if (job->crcp->state == from) {
+		job->crcp->state = CRCP_CHANGING;
+		job->crcp->epoch += from == CRCP_RUNNING;
 		if (hooks_pre(job->port, &call))
 			call.result = run(world);
 		error = hooks_post(job->port, &call);
-		job->crcp.state = from == CRCP_RUNNING && !error ? CRCP_QUIET : CRCP_RUNNING;
-		if (job->crcp.state == CRCP_RUNNING)
+		job->crcp->state = from == CRCP_RUNNING && !error ? CRCP_QUIET : CRCP_RUNNING;
+		if (job->crcp->state == CRCP_RUNNING)
 			port_open_gate(job->port);
 	}
 	port_leave(job->port);

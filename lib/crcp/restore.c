@@ -2,6 +2,7 @@
 /* Giving saved messages to their communicators, at once or when those are made. */
 #include <errno.h>
 
+#include "crcp/crcp.h"
 #include "crcp/saved.h"
 #include "job/job.h"
 
@@ -35,7 +36,7 @@ static int deliver(struct vicqp_comm *comm, const struct saved_comm *saved)
 
 int crcp_claim_messages(struct vicqp_comm *comm)
 {
-	struct saved_comm **link = &comm->job->crcp.unclaimed;
+	struct saved_comm **link = &comm->job->crcp->unclaimed;
 	int error = 0;
 
 	while (*link && !error && comm->is_checkpointed) {
@@ -57,8 +58,8 @@ int crcp_claim_messages(struct vicqp_comm *comm)
 
 static int adopt(struct job *job, struct saved_comm *list)
 {
-	struct saved_comm **end = &job->crcp.unclaimed;
-	int error = job->crcp.state == CRCP_QUIET ? 0 : -EINVAL;
+	struct saved_comm **end = &job->crcp->unclaimed;
+	int error = job->crcp->state == CRCP_QUIET ? 0 : -EINVAL;
 
 	for (const struct saved_comm *saved = list; saved && !error; saved = saved->next) {
 		const struct vicqp_comm *comm = comm_by_lineage(job, saved->lineage);
@@ -100,11 +101,11 @@ int crcp_drop_unclaimed(struct job *job)
 {
 	size_t count = 0;
 
-	for (const struct saved_comm *saved = job->crcp.unclaimed; saved; saved = saved->next)
+	for (const struct saved_comm *saved = job->crcp->unclaimed; saved; saved = saved->next)
 		count += saved->count;
-	saved_free(job->crcp.unclaimed);
-	job->crcp.unclaimed = NULL;
-	if (!count || job->crcp.has_handed_over)
+	saved_free(job->crcp->unclaimed);
+	job->crcp->unclaimed = NULL;
+	if (!count || job->crcp->has_handed_over)
 		return 0;
 	report(job->wireup.name,
 	       "%zu restored messages were never delivered: their communicators were not made again",

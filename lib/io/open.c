@@ -9,6 +9,7 @@
 #include <unistd.h>
 #include <vicqp/coll.h>
 
+#include "api/comm.h"
 #include "io/file.h"
 #include "io/files.h"
 #include "io/guard.h"

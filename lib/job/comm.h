@@ -6,7 +6,6 @@
 #include <vicqp/job.h>
 
 #include "base/list.h"
-#include "coll/xcast.h"
 
 struct job;
 
@@ -33,7 +32,7 @@ struct vicqp_comm {
 	int neighbour_count;
 	int neighbour_index; /* of this rank */
 
-	enum xcast_mode xcast_mode;
+	uint8_t xcast_mode; /* as lib/coll numbers them */
 	/* Names it alike on all its ranks, and in every run of the same program. */
 	uint64_t lineage;
 	bool is_private; /* to the library */
@@ -59,19 +58,19 @@ static inline uint64_t digest_add(uint64_t digest, uint64_t value)
 	return digest ^ digest >> 29;
 }
 
-/* vicqp_comm_dup() for the library's own use, which leaves the program's lineages as they are. */
-int comm_dup_for_library(struct vicqp_comm *comm, struct vicqp_comm **result);
-
 /*
  * Building one. All that can fail is done first, for up to @capacity ranks, while the other ranks
  * can still be told. Then the maker sets the rank, size, peers, contexts, mode and lineage.
  */
 int comm_prepare(struct vicqp_comm *comm, struct job *job, int capacity);
-int comm_publish(struct vicqp_comm *comm);
+/* Gives back the room for ranks that went elsewhere. The tables must still be empty. */
+void comm_shrink_tables(struct vicqp_comm *comm);
 /* For one that is on no list, or whose port is closed. It may be NULL, or only zeroed. */
 void comm_destroy(struct vicqp_comm *comm);
 
-/* The rest are called under the port's lock. These two find a live communicator, or give NULL. */
+/* The rest are called under the port's lock. This one fills in all that follows from the peers. */
+void comm_find_hosts(struct vicqp_comm *comm);
+/* These two find a live communicator, or give NULL. */
 struct vicqp_comm *comm_by_context(const struct job *job, uint32_t context);
 struct vicqp_comm *comm_by_lineage(const struct job *job, uint64_t lineage);
 

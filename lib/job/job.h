@@ -2,7 +2,6 @@
 #ifndef VICQP_JOB_JOB_H
 #define VICQP_JOB_JOB_H
 
-#include "crcp/crcp.h"
 #include "job/comm.h"
 #include "job/wireup.h"
 #include "msg/port.h"
@@ -19,8 +18,10 @@ struct job {
 	struct list comms; /* the live ones, oldest first */
 	uint64_t contexts_used;
 	uint64_t comms_gathered; /* through an allgather that is not the library's */
-	struct xcast_settings xcast;
-	struct crcp crcp;
+
+	/* These belong to lib/coll and lib/crcp. */
+	struct xcast_settings *xcast;
+	struct crcp *crcp;
 };
 
 /* For a thread that the program does not know of: its waits never run the idle function. */

@@ -3,6 +3,7 @@
 #include <limits.h>
 #include <pthread.h>
 
+#include "api/comm.h"
 #include "coll_harness.h"
 #include "job/job.h"
 #include "msg/quiet.h"

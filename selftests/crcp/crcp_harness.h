@@ -4,6 +4,8 @@
 
 #include <errno.h>
 
+#include "api/comm.h"
+#include "crcp/crcp.h"
 #include "job/job.h"
 #include "selftests/api/job_harness.h"
 

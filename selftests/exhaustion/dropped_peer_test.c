@@ -5,6 +5,7 @@
 #include <vicqp/coll.h>
 #include <vicqp/io.h>
 
+#include "api/comm.h"
 #include "job/job.h"
 #include "selftests/api/job_harness.h"
 #include "shortage.h"

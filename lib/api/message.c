@@ -2,7 +2,7 @@
 /* Sends, receives and probes: each checks its arguments, and hands the port a request. */
 #include <errno.h>
 
-#include "crcp/calls.h"
+#include "api/intercept.h"
 #include "job/request.h"
 
 /* Up to here, copying a message costs less than waiting to hear that it arrived. */
@@ -40,7 +40,7 @@ static inline int plan_run(const struct plan *plan, struct vicqp_status *status)
 		return -EINVAL;
 	port = plan->comm->job->port;
 	if (hooks_intercept(port))
-		return crcp_transfer(plan, status);
+		return intercept_transfer(plan, status);
 
 	port_enter(port);
 	if (plan->action == ACTION_SEND && plan->size <= COPY_LIMIT) {
@@ -65,7 +65,7 @@ static int plan_post(const struct plan *plan, bool persistent, struct vicqp_requ
 		return -EINVAL;
 	port = plan->comm->job->port;
 	if (hooks_intercept(port))
-		return crcp_post(plan, persistent, result, plan_post);
+		return intercept_post(plan, persistent, result, plan_post);
 
 	port_enter(port);
 	request = request_get(plan, persistent);
@@ -183,7 +183,7 @@ static int probe(struct vicqp_comm *comm, int source, int tag, bool block,
 	if (!plan_is_valid(plan))
 		return -EINVAL;
 	if (hooks_intercept(comm->job->port))
-		return crcp_probe(plan, block, message, status, probe);
+		return intercept_probe(plan, block, message, status, probe);
 	port_enter(comm->job->port);
 	error = message ? look_and_claim(plan, block, message, status) :
 			  look(plan, block, NULL, status);

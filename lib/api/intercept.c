@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-#include "crcp/calls.h"
+#include "api/intercept.h"
 
 #include <errno.h>
 
@@ -72,7 +72,7 @@ static void take_status(const struct plan *plan, const struct vicqp_status *stat
 	call->size = status->size;
 }
 
-int crcp_transfer(const struct plan *plan, struct vicqp_status *status)
+int intercept_transfer(const struct plan *plan, struct vicqp_status *status)
 {
 	const bool receives = plan->action == ACTION_RECEIVE;
 	struct vicqp_crcp_call call =
@@ -112,8 +112,8 @@ static void pretend(struct vicqp_request *request, struct vicqp_crcp_call *call)
 	call->result = 0;
 }
 
-int crcp_post(const struct plan *plan, bool persistent, struct vicqp_request **result,
-	      post_function *post)
+int intercept_post(const struct plan *plan, bool persistent, struct vicqp_request **result,
+		   post_function *post)
 {
 	static const enum vicqp_crcp_op ops[2][2] = {
 		{ VICQP_CRCP_ISEND, VICQP_CRCP_ISEND_INIT },
@@ -137,7 +137,7 @@ int crcp_post(const struct plan *plan, bool persistent, struct vicqp_request **r
 	return leave(plan->comm->job->port, &call);
 }
 
-int crcp_start(struct vicqp_request *request)
+int intercept_start(struct vicqp_request *request)
 {
 	struct vicqp_crcp_call call = call_of_plan(VICQP_CRCP_START, &request->plan);
 
@@ -149,8 +149,8 @@ int crcp_start(struct vicqp_request *request)
 	return leave(request->plan.comm->job->port, &call);
 }
 
-int crcp_probe(const struct plan *plan, bool block, struct vicqp_message **message,
-	       struct vicqp_status *status, probe_function *probe)
+int intercept_probe(const struct plan *plan, bool block, struct vicqp_message **message,
+		    struct vicqp_status *status, probe_function *probe)
 {
 	struct vicqp_crcp_call call =
 		call_of_plan(block ? VICQP_CRCP_PROBE : VICQP_CRCP_IPROBE, plan);
@@ -170,53 +170,4 @@ int crcp_probe(const struct plan *plan, bool block, struct vicqp_message **messa
 	if (status && call.result != -EAGAIN)
 		*status = outcome;
 	return leave(plan->comm->job->port, &call);
-}
-
-int crcp_add_comm(struct vicqp_comm *comm)
-{
-	struct vicqp_crcp_call call = call_of_comm(VICQP_CRCP_ADD_COMM, comm);
-
-	if (hooks_pre(comm->job->port, &call)) {
-		comm->is_checkpointed = !(comm->context & LIBRARY_CONTEXT);
-		call.result = crcp_claim_messages(comm);
-	}
-	return hooks_post(comm->job->port, &call);
-}
-
-int crcp_del_comm(struct vicqp_comm *comm)
-{
-	struct vicqp_crcp_call call = call_of_comm(VICQP_CRCP_DEL_COMM, comm);
-	const bool proceeds = hooks_pre(comm->job->port, &call);
-
-	/* The last put frees it, and post() may still look. */
-	hooks_post(comm->job->port, &call);
-	if (proceeds)
-		comm_put(comm);
-	return call.result;
-}
-
-int crcp_announce(struct vicqp_comm *world, enum vicqp_ft_event event)
-{
-	struct vicqp_crcp_call call = call_of_comm(VICQP_CRCP_FT_EVENT, world);
-	int error;
-
-	call.event = event;
-	port_enter(world->job->port);
-	world->job->crcp.has_handed_over = event == VICQP_FT_TERM;
-	error = hooks_ft_event(world->job->port, &call);
-	port_leave(world->job->port);
-	return error;
-}
-
-EXPORT int vicqp_crcp_dump(struct vicqp_comm *world, FILE *stream)
-{
-	struct vicqp_crcp_call call = call_of_comm(VICQP_CRCP_DUMP, world);
-	int error;
-
-	if (!world || !stream)
-		return -EINVAL;
-	port_enter(world->job->port);
-	error = hooks_dump(world->job->port, &call, stream);
-	port_leave(world->job->port);
-	return error;
 }
