@@ -6,7 +6,6 @@
 
 #include <fcntl.h>
 #include <sys/socket.h>
-#include <sys/stat.h>
 
 #include "job_harness.h"
 
@@ -36,6 +35,18 @@ static inline int file_of_pattern(CHECKS, int seed)
 	ASSERT_NE(NULL, file);
 	ASSERT_EQ((ssize_t)LARGE, write(fileno(file), pattern(seed), LARGE));
 	return fileno(file);
+}
+
+/* A mapping of it cannot even be made writable, as with a program's text. */
+static inline int read_only_file_of_pattern(CHECKS, int seed)
+{
+	char path[32];
+	int file;
+
+	snprintf(path, sizeof(path), "/proc/self/fd/%d", file_of_pattern(CHECKED, seed));
+	file = open(path, O_RDONLY | O_CLOEXEC);
+	ASSERT_LE(0, file);
+	return file;
 }
 
 static inline void check_file(CHECKS, int file, int seed)
@@ -70,11 +81,10 @@ static inline void pass(PAIR, uint8_t *bytes, size_t size, int seed)
 
 static inline void read_only_memory(PAIR)
 {
-	const int program = open("/proc/self/exe", O_RDONLY | O_CLOEXEC);
+	const int file = read_only_file_of_pattern(CHECKED, 2);
 	uint8_t *bytes = scratch(LARGE),
 		*zeros = map_large(CHECKED, NULL, PROT_READ, ANONYMOUS, -1);
-	uint8_t *text = map_large(CHECKED, NULL, PROT_READ, MAP_SHARED, program);
-	struct stat status;
+	uint8_t *mapped = map_large(CHECKED, NULL, PROT_READ, MAP_SHARED, file);
 
 	if (rank == 0) {
 		memcpy(bytes, pattern(1), LARGE);
@@ -84,10 +94,7 @@ static inline void read_only_memory(PAIR)
 	/* Every page of this is the kernel's one page of zeros. */
 	pass_as_is(PAIRED, rank ? bytes : zeros, LARGE, zeros);
 
-	ASSERT_EQ(0, fstat(program, &status));
-	ASSERT_GT((size_t)status.st_size, EAGER_LIMIT);
-	pass_as_is(PAIRED, rank ? bytes : text,
-		   (size_t)status.st_size < LARGE ? (size_t)status.st_size : LARGE, text);
+	pass_as_is(PAIRED, rank ? bytes : mapped, LARGE, pattern(2));
 }
 
 /* The first message meets pages that neither rank has touched. */
