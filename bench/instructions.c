@@ -111,7 +111,7 @@ static void vicqp_connect(void)
 
 	for (int i = 0; i < 2; i++) {
 		enter_host(i);
-		require_zero(port_open(i, &ends[i].port), "port_open");
+		require_zero(port_open(i, NULL, &ends[i].port), "port_open");
 		port_enter(ends[i].port);
 		port_address(ends[i].port, addresses[i]);
 		port_leave(ends[i].port);

@@ -147,7 +147,7 @@ static struct job *job_create(const struct wireup *wireup)
 
 static int job_connect(struct job *job)
 {
-	int error = port_open_hooked(job->wireup.name, crcp_choose, &job->port);
+	int error = port_open(job->wireup.name, crcp_choose, &job->port);
 
 	if (!error)
 		error = xcast_configure(job->xcast, port_settings(job->port), job->wireup.name);

@@ -178,7 +178,7 @@ static void settle(struct attempt *attempt)
 	port_close_gate(port, LIBRARY_COMM_TAGS | LIBRARY_TAG);
 	for (int rank = 0; rank < world->size; rank++)
 		port_place_bookmark(port, world->peers[rank], LIBRARY_COMM_TAGS);
-	while (port_remote_counts(port)->pending)
+	while (port_remote_pending(port))
 		job_wait(attempt->job, &spell);
 	for (int rank = 0; rank < world->size && !attempt->error; rank++) {
 		int error;

@@ -26,7 +26,7 @@ static int berth_open(enum role role, struct berth **result)
 	if (!berth)
 		return -ENOMEM;
 	*berth = (struct berth){ .roles = role, .users = 1 };
-	error = port_open_hooked(NO_RANK, crcp_choose, &berth->port);
+	error = port_open(NO_RANK, crcp_choose, &berth->port);
 	if (error)
 		goto free_berth;
 	port_enter(berth->port);

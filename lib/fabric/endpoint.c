@@ -39,7 +39,7 @@ static struct endpoint *endpoint_of_fid(struct fid *fid)
  */
 static bool may_skip_poll(struct endpoint *endpoint)
 {
-	return endpoint->role == ROLE_MEMORY && !port_remote_counts(endpoint->port)->pending &&
+	return endpoint->role == ROLE_MEMORY && !port_remote_pending(endpoint->port) &&
 	       ++endpoint->idle_reads % IDLE_READS_PER_POLL;
 }
 

@@ -31,7 +31,7 @@ static int dump(struct port *port, FILE *stream)
 		    "rank %d: %" PRIu32 " messages waiting, %" PRIu32 " receives posted, %" PRIu64
 		    " one-sided calls pending\n",
 		    port->link.rank, port->unexpected.allocated, port->posted.count,
-		    port->remote_counts.pending) < 0)
+		    port->remote_pending) < 0)
 		return -errno;
 	list_for_each(node, &port->link.channels)
 		error = error ?:

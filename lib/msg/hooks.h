@@ -21,12 +21,6 @@ struct hooks {
 	void *state;
 };
 
-/* Starts a component and sets @hooks, or reports why it cannot. */
-typedef int hooks_chooser(const struct settings *settings, int rank, struct hooks *hooks);
-
-/* port_open(), with the component that @choose gives. */
-int port_open_hooked(int rank, hooks_chooser *choose, struct port **result);
-
 /* Returns whether the real call is to be made. If not, @call has its result. */
 bool hooks_pre(const struct port *port, struct vicqp_crcp_call *call);
 /* Returns the result. */

@@ -168,7 +168,7 @@ struct port {
 	int64_t earliest_arrival; /* restored messages count down from 0 */
 
 	struct regions regions;
-	struct remote_counts remote_counts;
+	uint64_t remote_pending;
 
 	struct settings settings;
 	struct stats stats;

@@ -182,7 +182,7 @@ static void finish(struct session *session, struct request *request, int error)
 		error = origin->injected_error;
 		origin->injected_error = 0;
 	}
-	port_of(session)->remote_counts.pending--;
+	port_of(session)->remote_pending--;
 	request_finish(port_of(session), request, error);
 }
 
@@ -193,7 +193,7 @@ static void finish_injected(struct session *session, int error)
 
 	if (!origin->injected_error)
 		origin->injected_error = error;
-	port->remote_counts.pending--;
+	port->remote_pending--;
 	port->events++;
 }
 
@@ -248,7 +248,7 @@ static void take_on(struct port *port, struct request *request)
 {
 	request->done = false;
 	request->state = STATE_ORIGIN;
-	port->remote_counts.pending++;
+	port->remote_pending++;
 }
 
 static void start_or_queue(struct port *port, struct request *request)
@@ -310,7 +310,7 @@ int port_remote_inject(struct port *port, const struct request *model)
 	error = fetches(model) ? -EINVAL : find_free_target(port, model, &session);
 	if (likely(!error))
 		error = write_small(session, model, false);
-	port->remote_counts.pending += !error;
+	port->remote_pending += !error;
 	return error;
 }
 

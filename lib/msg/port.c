@@ -121,12 +121,7 @@ static int attach_hooks(struct port *port, hooks_chooser *choose)
 	return error;
 }
 
-int port_open(int rank, struct port **result)
-{
-	return port_open_hooked(rank, NULL, result);
-}
-
-int port_open_hooked(int rank, hooks_chooser *choose, struct port **result)
+int port_open(int rank, hooks_chooser *choose, struct port **result)
 {
 	char host_name[HOST_NAME_MAX + 1] = "";
 	struct link_options options = { .rank = rank, .host_name = host_name };

@@ -20,9 +20,16 @@
 
 struct port;
 struct message;
+struct hooks;
 
-/* Reads the VICQP_* settings, and reports why it fails. @rank, or NO_RANK, is for messages. */
-int port_open(int rank, struct port **result);
+/* Starts a component and sets @hooks, or reports why it cannot. */
+typedef int hooks_chooser(const struct settings *settings, int rank, struct hooks *hooks);
+
+/*
+ * Reads the VICQP_* settings, and reports why it fails. @rank, or NO_RANK, is for messages.
+ * Without @choose, the port has no hooks.
+ */
+int port_open(int rank, hooks_chooser *choose, struct port **result);
 /*
  * Waits until every started send is delivered or its peer closes, says goodbye and frees the port.
  * Unfinished receives are dropped. Unfinished requests and their buffers must outlive the call.

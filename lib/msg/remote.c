@@ -73,7 +73,7 @@ void remote_close(struct port *port)
 	regions_destroy(port);
 }
 
-const struct remote_counts *port_remote_counts(const struct port *port)
+uint64_t port_remote_pending(const struct port *port)
 {
-	return &port->remote_counts;
+	return port->remote_pending;
 }

@@ -105,7 +105,6 @@ struct region_options {
 struct region {
 	struct region_options options; /* with the key, whoever chose it */
 	struct port *port;
-	uint64_t accesses;
 	uint32_t users; /* operations that have begun and still need the memory */
 	bool is_hidden;
 };
@@ -140,12 +139,7 @@ int port_remote_try(struct port *port, struct request *request);
 /* The same for one that fetches nothing, with no request: @model is only read. */
 int port_remote_inject(struct port *port, const struct request *model);
 
-struct remote_counts {
-	uint64_t pending; /* operations of this port that are not done, injected ones too */
-	uint64_t serving; /* the users of all its regions */
-	uint64_t accesses; /* to all its regions, ever */
-};
-
-const struct remote_counts *port_remote_counts(const struct port *port);
+/* The operations of this port that are not done, injected ones too. */
+uint64_t port_remote_pending(const struct port *port);
 
 #endif

@@ -68,27 +68,18 @@ static enum remote_verdict judge(const struct session *session, const struct rec
 	return REMOTE_APPLIED;
 }
 
-static void count_access(struct region *region, const struct region_access *access)
+static void announce_access(struct region *region, const struct region_access *access)
 {
 	/* A thread that sees a later operation's flag must see this one's bytes. */
 	atomic_thread_fence(memory_order_release);
-	region->accesses++;
-	region->port->remote_counts.accesses++;
 	region->port->events++;
 	if (region->options.accessed)
 		region->options.accessed(region, access);
 }
 
-static void hold(struct region *region)
-{
-	region->users++;
-	region->port->remote_counts.serving++;
-}
-
 static void release(struct region *region)
 {
 	region->users--;
-	region->port->remote_counts.serving--;
 	region->port->events++;
 }
 
@@ -136,7 +127,7 @@ static void put_has_arrived(struct session *session)
 	if (!link_flush_copies(session->channel.link))
 		return;
 	if (target->region) {
-		count_access(target->region, &access);
+		announce_access(target->region, &access);
 		release(target->region);
 		target->region = NULL;
 	}
@@ -150,7 +141,7 @@ static void take_put(struct session *session, const struct record *record)
 
 	target->verdict = judge(session, record, &access, &target->region);
 	if (target->region)
-		hold(target->region);
+		target->region->users++;
 	inbound_expect(session, target->region ? address_of(target->region, &access) : NULL,
 		       (uint32_t)access.envelope.size, put_has_arrived);
 }
@@ -164,7 +155,7 @@ static void take_get(struct session *session, const struct record *record)
 	send_result(session, record, verdict, region ? address_of(region, &access) : NULL,
 		    access.envelope.size);
 	if (region)
-		count_access(region, &access);
+		announce_access(region, &access);
 }
 
 static uint32_t operand_bytes(const struct record *record)
@@ -196,7 +187,7 @@ static void atomic_has_arrived(struct session *session)
 	verdict = judge(session, record, &access, &region);
 	if (region) {
 		atomic_apply(&atomic, address_of(region, &access), fetches ? before : NULL);
-		count_access(region, &access);
+		announce_access(region, &access);
 	}
 	send_result(session, record, verdict, before, fetches ? atomic.size : 0);
 }
@@ -229,7 +220,7 @@ static void admit_large(struct session *session, const struct record *record, st
 				     .region = region,
 				     .access = *access,
 				     .handle = le32toh(record->handle) };
-	hold(region);
+	region->users++;
 	target->service_count++;
 	answer(session, &(struct record){ .type = RECORD_READY, .handle = record->handle }, NULL);
 	if (access->kind == REMOTE_PUT)
@@ -306,7 +297,7 @@ void target_transfer_done(struct session *session, struct request *request, int 
 	bool is_put = service->access.kind == REMOTE_PUT;
 
 	if (!error && (!is_put || link_flush_copies(session->channel.link))) {
-		count_access(service->region, &service->access);
+		announce_access(service->region, &service->access);
 		if (is_put)
 			send_result(session, &put, REMOTE_APPLIED, NULL, 0);
 	}

@@ -6,13 +6,25 @@ static void *copy_of_contents(uint64_t data, uint64_t size)
 	return memcpy(sim_allocate(size), message_contents(data), size);
 }
 
+static void count_access(struct region *region, const struct region_access *access)
+{
+	++*(uint64_t *)region->options.context;
+}
+
+uint64_t remote_accesses(const struct region *region)
+{
+	return *(const uint64_t *)region->options.context;
+}
+
 struct region *remote_expose(struct node *node, uint64_t key, uint64_t size, unsigned int rights)
 {
 	const struct region_options options = { .base = copy_of_contents(key, size),
 						.size = size,
 						.rights = rights,
 						.has_key = true,
-						.key = key };
+						.key = key,
+						.accessed = count_access,
+						.context = sim_allocate(sizeof(uint64_t)) };
 	struct region *region;
 
 	CHECK(!port_expose(node->port, &options, &region));

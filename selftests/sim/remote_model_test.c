@@ -19,7 +19,9 @@ struct pair {
 	uint64_t first_key;
 	uint8_t *memory;
 	uint8_t model[AREA];
-	uint64_t accesses;
+	const struct region *aliases[ALIASES];
+	uint64_t accesses_made;
+	uint64_t accesses_seen;
 	uint64_t data_sent; /* counts up, as does the next */
 	uint64_t data_seen;
 	int injected_error;
@@ -164,7 +166,7 @@ static void model(struct pair *pair, struct request *request, struct expectation
 		memcpy(memory, request->buffer, size);
 	if (request->remote.kind == REMOTE_ATOMIC)
 		model_atomic(request, memory);
-	pair->accesses++;
+	pair->accesses_made++;
 	if (request->remote.kind != REMOTE_GET && draw_chance(0.3)) {
 		request->envelope.flags = REQUEST_HAS_DATA;
 		request->envelope.data = ++pair->data_sent;
@@ -203,10 +205,11 @@ static struct expectation start_operation(struct pair *pair)
 	return expected;
 }
 
-static void see_data(struct region *region, const struct region_access *access)
+static void see_access(struct region *region, const struct region_access *access)
 {
 	struct pair *pair = region->options.context;
 
+	pair->accesses_seen++;
 	CHECK_THAT(access->envelope.peer, ==, node_peer(pair->to, pair->from));
 	if (access->envelope.flags & REQUEST_HAS_DATA)
 		CHECK_THAT(access->envelope.data, ==, ++pair->data_seen);
@@ -219,7 +222,7 @@ static struct pair *make_pair(struct node *from, struct node *to, uint64_t first
 					  .size = AREA,
 					  .rights = BOTH,
 					  .has_key = true,
-					  .accessed = see_data,
+					  .accessed = see_access,
 					  .context = pair };
 	struct region *region;
 
@@ -229,8 +232,10 @@ static struct pair *make_pair(struct node *from, struct node *to, uint64_t first
 	pair->memory = memcpy(options.base, message_contents(first_key), AREA);
 	memcpy(pair->model, pair->memory, AREA);
 	node_peer(to, from);
-	for (options.key = first_key; options.key < first_key + ALIASES; options.key++)
+	for (options.key = first_key; options.key < first_key + ALIASES; options.key++) {
 		CHECK(!port_expose(to->port, &options, &region));
+		pair->aliases[options.key - first_key] = region;
+	}
 	return pair;
 }
 
@@ -257,16 +262,12 @@ static void check_outcome(const struct expectation *expected)
 	      !memcmp(expected->actual, expected->bytes, expected->request->envelope.size));
 }
 
-static void check_counts(const struct node *node, struct pair *const *pairs, unsigned int count)
+static void check_counts(const struct pair *pair)
 {
-	const struct remote_counts *counts = port_remote_counts(node->port);
-	uint64_t accesses = 0;
-
-	for (unsigned int i = 0; i < count; i++)
-		accesses += pairs[i]->to == node ? pairs[i]->accesses : 0;
-	SIM_AWAIT(!counts->serving, 10 * SECOND);
-	CHECK_THAT(counts->pending, ==, 0);
-	CHECK_THAT(counts->accesses, ==, accesses);
+	for (unsigned int i = 0; i < ALIASES; i++)
+		SIM_AWAIT(!pair->aliases[i]->users, 10 * SECOND);
+	CHECK_THAT(port_remote_pending(pair->from->port), ==, 0);
+	CHECK_THAT(pair->accesses_seen, ==, pair->accesses_made);
 }
 
 static void run(bool is_faulty, unsigned int nic_count)
@@ -310,8 +311,8 @@ static void run(bool is_faulty, unsigned int nic_count)
 		if (receives[i])
 			message_check(receives[i]);
 	}
-	for (unsigned int i = 0; i < node_count; i++)
-		check_counts(nodes[i], pairs, pair_count);
+	for (unsigned int i = 0; i < pair_count; i++)
+		check_counts(pairs[i]);
 	sim_finish();
 }
 

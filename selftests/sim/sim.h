@@ -182,6 +182,8 @@ void draw_cluster(struct node **nodes, unsigned int node_count, bool is_faulty,
 /* remote.c: regions and requests whose memory lasts until sim_finish(). */
 /* The region holds message_contents(@key). */
 struct region *remote_expose(struct node *node, uint64_t key, uint64_t size, unsigned int rights);
+/* How many operations have been applied to such a region. */
+uint64_t remote_accesses(const struct region *region);
 /* A request that is ready to start, with a buffer of random bytes. */
 struct request *remote_make(struct node *from, struct node *to, struct remote remote,
 			    uint64_t size);

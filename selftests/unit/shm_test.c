@@ -32,7 +32,7 @@ static struct port *open_port(void)
 {
 	struct port *port;
 
-	CHECK(!port_open(NO_RANK, &port));
+	CHECK(!port_open(NO_RANK, NULL, &port));
 	deputy_stop(port);
 	return port;
 }
