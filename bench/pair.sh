@@ -31,21 +31,19 @@ pair_setups() {
 
 # pair_measure PROGRAM OPTIONS CONTENDER SETUP NAME...
 pair_measure() {
-	local program=bench/$1 options=$2 contender=$3 setup=$4 names=("${@:5}") engine=socket mpi=debian
+	local program=bench/$1 options=$2 contender=$3 setup=$4 names=("${@:5}") mpi=debian
 
 	[[ ! ${setup%%[0-9]*} =~ ^(openmpi|mpich)$ ]] || mpi=${setup%%[0-9]*} program=mpis/$mpi/$1
 	if [[ $mpi/$contender == mpich/btl ]]; then
-		printf '%s -\n' "${names[@]}"
+		not_applicable "${names[@]}"
 		return
 	fi
-	# Forcing the engine that is the default there keeps a figure from landing in the wrong row.
-	[[ ${names[0]} == native/* ]] || engine=kmod
 	[[ $contender/$setup != vicqp/api* ]] || program+=-api
 	# shellcheck disable=SC2086 # $options is a list
-	MPI=$mpi VICQP_ENGINE=$engine MTU=${setup##*[a-z]} timeout -k 2 $((30 + 20 * ${#names[@]})) \
+	MPI=$mpi VICQP_ENGINE=$(engine_for "${names[0]}") MTU=${setup##*[a-z]} \
+		timeout -k 2 $((30 + 20 * ${#names[@]})) \
 		selftests/cluster/hosts 2 bench/cable "${setup%%[0-9]*}" bench/launch "$contender" \
-		"$VICQP_BUILD/$program" $options "${names[@]##*/}" |
-		awk -v prefix="${names[0]%/*}/" '{ print | "cat >&2" } NF == 3 && $1 ~ /^[a-z]+:/ { print prefix $1, $2 }'
+		"$VICQP_BUILD/$program" $options "${names[@]##*/}" | figures_like "${names[0]}"
 }
 
 suite_measure() {

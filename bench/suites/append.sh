@@ -16,10 +16,10 @@ suite_cases() {
 }
 
 suite_measure() {
-	local contender=$1 setup=$2 names=("${@:3}") cores=${CORES:-0,1} hosts=(node1 node2)
-	local options=(--mca pml ob1 --mca btl "tcp,vader,self") interface=mpi most=10000000 program
+	local contender=$1 setup=$2 names=("${@:3}") second=node2
+	local options=(--mca pml ob1 --mca btl "tcp,vader,self") interface=mpi most=10000000
 
-	[[ $setup != local ]] || hosts=(node1:2 node1:2)
+	[[ $setup != local ]] || second=node1
 	# Ten million records would take these peers a minute, at the same rate.
 	[[ $contender == vicqp || $contender == sm ]] || most=200000
 	case $contender/$setup in
@@ -28,14 +28,10 @@ suite_measure() {
 	locked/individual | locked/strict) options+=(--mca io ompio --mca sharedfp lockedfile) ;;
 	sm/local) options+=(--mca io ompio --mca sharedfp sm) ;;
 	*)
-		printf '%s -\n' "${names[@]}"
+		not_applicable "${names[@]}"
 		return
 		;;
 	esac
-	program=("$VICQP_BUILD/bench/append/append" "$interface" "$VICQP_BUILD/bench/append.data"
-		"$most" "${names[@]##*/}")
-	timeout -k 2 120 selftests/cluster/hosts 2 mpirun "${options[@]}" \
-		-H "${hosts[0]}" -n 1 taskset -c "${cores%,*}" "${program[@]}" : \
-		-H "${hosts[1]}" -n 1 taskset -c "${cores#*,}" "${program[@]}" |
-		awk -v prefix="${names[0]%/*}/" '{ print | "cat >&2" } NF == 3 && $2 + 0 { print prefix $1, $2 }'
+	on_two_cores 120 "$second" 1 "$VICQP_BUILD/bench/append/append" "$interface" \
+		"$VICQP_BUILD/bench/append.data" "$most" "${names[@]##*/}" | figures_like "${names[0]}"
 }

@@ -61,7 +61,5 @@ suite_measure() (
 	tree=$PWD setup=${3%/*} folder=$(mktemp -d)
 	trap 'rm -rf "$folder"' EXIT
 	cd "$folder" || exit
-	export VICQP_ENGINE=socket
-	[[ $setup == native/* ]] || VICQP_ENGINE=kmod
-	run_setup "$1" "$setup" | sed "s|^|$setup/|"
+	VICQP_ENGINE=$(engine_for "$3") run_setup "$1" "$setup" | sed "s|^|$setup/|"
 )

@@ -17,12 +17,11 @@ suite_cases() {
 }
 
 suite_measure() {
-	local contender=$1 hosts=${2#hosts} names=("${@:3}") engine=socket program=coll-mpi
+	local contender=$1 hosts=${2#hosts} names=("${@:3}") program=coll-mpi
 
-	[[ ${names[0]} == native/* ]] || engine=kmod
 	[[ $contender != vicqp ]] || program=coll-api
-	VICQP_ENGINE=$engine HOSTS=$hosts timeout -k 2 $((60 + 20 * ${#names[@]})) \
+	VICQP_ENGINE=$(engine_for "${names[0]}") HOSTS=$hosts timeout -k 2 $((60 + 20 * ${#names[@]})) \
 		selftests/cluster/hosts "$hosts" bench/launch "$contender" \
 		"$VICQP_BUILD/bench/$program" "${CASE_SECONDS:-0.2}" "${names[@]##*/}" |
-		awk -v prefix="${names[0]%/*}/" '{ print | "cat >&2" } $3 == "us" { print prefix $1, $2 }'
+		figures_like "${names[0]}"
 }

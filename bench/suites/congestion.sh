@@ -36,7 +36,7 @@ suite_measure() {
 		key=${name##*/}
 		case $contender/$key in
 		vicqp/* | btl/*-vs-btl) ;;
-		bound/*-vs-btl | btl/*) echo "$name -" && continue ;;
+		bound/*-vs-btl | btl/*) not_applicable "$name" && continue ;;
 		esac
 		awk -v name="$name" -v key="${key%-vs-btl}" '$1 == key { print name, $2 }' <<<"$figures"
 	done

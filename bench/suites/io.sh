@@ -24,10 +24,8 @@ suite_cases() {
 }
 
 suite_measure() {
-	local contender=$1 setup=$2 names=("${@:3}") cores=${CORES:-0,1} ranks=${2: -1}
-	local -A ompio=([vulcan]=vulcan [o-2phase]=two_phase [o-dyn]=dynamic [o-gen2]=dynamic_gen2
-		[o-indiv]=individual)
-	local options=(--mca pml ob1 --mca btl "tcp,vader,self" --mca mpi_yield_when_idle $((ranks > 1)))
+	local contender=$1 setup=$2 names=("${@:3}") ranks=${2: -1}
+	local options=(--mca pml ob1 --mca btl "tcp,vader,self")
 	local program=("$VICQP_BUILD/bench/io-api")
 
 	case $contender/$setup in
@@ -37,7 +35,7 @@ suite_measure() {
 		;;
 	plain/plain?) program+=(-p) ;;
 	vulcan/mpi? | o-*/mpi?)
-		options+=(--mca io ompio --mca fcoll "${ompio[$contender]}")
+		options+=(--mca io ompio --mca fcoll "$(ompio_fcoll "$contender")")
 		program=("$VICQP_BUILD/bench/io-mpi")
 		;;
 	romio/mpi?)
@@ -45,13 +43,10 @@ suite_measure() {
 		program=("$VICQP_BUILD/bench/io-mpi")
 		;;
 	*)
-		printf '%s -\n' "${names[@]}"
+		not_applicable "${names[@]}"
 		return
 		;;
 	esac
 	program+=(-t "${CASE_SECONDS:-0.1}" "$VICQP_BUILD/bench/io.data" "${names[@]##*/}")
-	timeout -k 2 $((30 + 10 * ${#names[@]})) selftests/cluster/hosts 2 mpirun "${options[@]}" \
-		-H "node1:$ranks" -n "$ranks" taskset -c "${cores%,*}" "${program[@]}" : \
-		-H "node2:$ranks" -n "$ranks" taskset -c "${cores#*,}" "${program[@]}" |
-		awk -v prefix="${names[0]%/*}/" '{ print | "cat >&2" } NF == 3 && $2 + 0 { print prefix $1, $2 }'
+	on_two_cores $((30 + 10 * ${#names[@]})) node2 "$ranks" "${program[@]}" | figures_like "${names[0]}"
 }

@@ -14,7 +14,8 @@ suite_cases() {
 }
 
 suite_measure() {
-	local contender=$1 setup=$2 names=("${@:3}") cores=${CORES:-0,1} options=() program=() job
+	local contender=$1 setup=$2 names=("${@:3}") options=() program=() hosts=node1:8
+	local seconds=$((30 + 5 * ${#names[@]}))
 
 	case $contender/$setup in
 	vicqp/*) program=("$VICQP_BUILD/bin/vicqp" exec) ;;
@@ -24,20 +25,17 @@ suite_measure() {
 		;;
 	btl/crowd*) options=(--mca pml ob1 --mca btl "tcp,self" --mca mpi_yield_when_idle 1) ;;
 	*)
-		printf '%s -\n' "${names[@]}"
+		not_applicable "${names[@]}"
 		return
 		;;
 	esac
+	# Given a slot for every rank, Open MPI does not know that a crowd should yield.
+	[[ $setup != crowd2 ]] || hosts=node1:4,node2:4
 	if [[ $setup == pair ]]; then
-		program+=("$VICQP_BUILD/bench/msg" -t "${CASE_SECONDS:-0.1}" "${names[@]##*/}")
-		job=(-H node1:2 -n 1 taskset -c "${cores%,*}" "${program[@]}" :
-			-n 1 taskset -c "${cores#*,}" "${program[@]}")
+		on_two_cores "$seconds" node1 1 "${program[@]}" "$VICQP_BUILD/bench/msg" \
+			-t "${CASE_SECONDS:-0.1}" "${names[@]##*/}"
 	else
-		# Given a slot for every rank, Open MPI does not know that it should yield.
-		job=(-H node1:8)
-		[[ $setup == crowd1 ]] || job=(-H "node1:4,node2:4")
-		job+=(-n 8 taskset -c "$cores" "${program[@]}" "$VICQP_BUILD/bench/crowd" "${names[@]##*/}")
-	fi
-	timeout -k 2 $((30 + 5 * ${#names[@]})) selftests/cluster/hosts 2 mpirun "${options[@]}" "${job[@]}" |
-		awk -v prefix="${names[0]%/*}/" '{ print | "cat >&2" } NF == 3 && $2 + 0 { print prefix $1, $2 }'
+		timeout -k 2 "$seconds" selftests/cluster/hosts 2 mpirun "${options[@]}" -H "$hosts" -n 8 \
+			taskset -c "${CORES:-0,1}" "${program[@]}" "$VICQP_BUILD/bench/crowd" "${names[@]##*/}"
+	fi | figures_like "${names[0]}"
 }

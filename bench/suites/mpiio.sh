@@ -26,26 +26,25 @@ suite_cases() {
 }
 
 suite_measure() {
-	local contender=$1 setup=$2 names=("${@:3}") cores=${CORES:-0,1} ranks=1 most=10000000
-	local -A fcolls=([o-2phase]=two_phase [o-dyn]=dynamic [o-gen2]=dynamic_gen2 [o-indiv]=individual)
-	local data=$VICQP_BUILD/bench/mpiio.data seconds=${CASE_SECONDS:-0.1} hosts=(node1 node2)
+	local contender=$1 setup=$2 names=("${@:3}") ranks=1 most=10000000
+	local data=$VICQP_BUILD/bench/mpiio.data seconds=${CASE_SECONDS:-0.1} second=node2
 	local options=(--mca pml ob1 --mca btl "tcp,vader,self") wrapper=() program=() plain=()
 
 	[[ $setup != *2 ]] || ranks=2
-	[[ $setup != local ]] || hosts=(node1 node1)
+	[[ $setup != local ]] || second=node1
 	case $contender/$setup in
 	vicqp/*)
 		options=() wrapper=("$VICQP_BUILD/bin/vicqp" exec --mpiio)
 		[[ $setup != individual ]] || wrapper+=(env VICQP_SHAREDFP=individual)
 		;;
 	plain/plain?) plain=(-p) ;;
-	o-*/mpi?) options+=(--mca io ompio --mca fcoll "${fcolls[$contender]}") ;;
+	o-*/mpi?) options+=(--mca io ompio --mca fcoll "$(ompio_fcoll "$contender")") ;;
 	romio/mpi? | romio/calls?) options+=(--mca io romio321) ;;
 	romio/individual | romio/strict) options+=(--mca io romio321) most=200000 ;;
 	default/individual | default/strict) most=200000 ;;
 	default/mpi? | default/local | default/hdf5? | default/calls?) ;;
 	*)
-		printf '%s -\n' "${names[@]}"
+		not_applicable "${names[@]}"
 		return
 		;;
 	esac
@@ -54,10 +53,6 @@ suite_measure() {
 	hdf5? | calls?) program=("$VICQP_BUILD/bench/mpiio" "$seconds" "$data") ;;
 	*) program=("$VICQP_BUILD/bench/append/append" mpi "$data" "$most") ;;
 	esac
-	program=("${wrapper[@]}" "${program[@]}" "${names[@]##*/}")
-	timeout -k 2 $((60 + 10 * ${#names[@]})) selftests/cluster/hosts 2 mpirun "${options[@]}" \
-		--mca mpi_yield_when_idle $((ranks > 1)) \
-		-H "${hosts[0]}:2" -n "$ranks" taskset -c "${cores%,*}" "${program[@]}" : \
-		-H "${hosts[1]}:2" -n "$ranks" taskset -c "${cores#*,}" "${program[@]}" |
-		awk -v prefix="${names[0]%/*}/" '{ print | "cat >&2" } NF == 3 && $2 + 0 { print prefix $1, $2 }'
+	on_two_cores $((60 + 10 * ${#names[@]})) "$second" "$ranks" "${wrapper[@]}" "${program[@]}" \
+		"${names[@]##*/}" | figures_like "${names[0]}"
 }

@@ -65,18 +65,19 @@ run_contender() {
 }
 
 suite_measure() {
-	local contender=$1 setup=$2 names=("${@:3}") engine=socket mbits=4000 sizes figures name
+	local contender=$1 setup=$2 names=("${@:3}") mbits=4000 sizes figures name
 
-	[[ ${names[0]} == native/* ]] || engine=kmod mbits=1000
+	[[ ${names[0]} == native/* ]] || mbits=1000
 	sizes=$(printf '%s\n' "${names[@]##*:}" | sort -nu | paste -sd,)
-	figures=$(VICQP_ENGINE=$engine run_contender "$contender" "$setup" "$mbits" "$sizes") || return
+	figures=$(VICQP_ENGINE=$(engine_for "$3") run_contender "$contender" "$setup" "$mbits" "$sizes") ||
+		return
 	for name in "${names[@]}"; do
 		case $contender:${name#*/} in
 		vicqp:* | btl:*/bandwidth* | btl:*/stall | one:equal/scaling* | sum:unequal/scaling*)
 			awk -v name="$name" -v key="${name##*/}" 'BEGIN { sub(/scaling/, "bandwidth", key) }
 				$1 == key { total += $2 } END { if (total) print name, total }' <<<"$figures"
 			;;
-		*) echo "$name -" ;;
+		*) not_applicable "$name" ;;
 		esac
 	done
 }

@@ -50,19 +50,18 @@ run_parts() {
 }
 
 suite_measure() {
-	local contender=$1 setup=$2 engine=socket figures='' status=0 parts name part
+	local contender=$1 setup=$2 figures='' status=0 parts name part
 
-	[[ $3 == native/* ]] || engine=kmod
 	mapfile -t parts < <(for name in "${@:3}"; do part_in "$contender" "${name##*/}"; done | sort -u)
 	((${#parts[@]} == 0)) ||
-		figures=$(VICQP_ENGINE=$engine run_parts "$contender" "$setup" "${parts[@]}") || status=1
+		figures=$(VICQP_ENGINE=$(engine_for "$3") run_parts "$contender" "$setup" "${parts[@]}") || status=1
 	echo "$figures" >&2
 	for name in "${@:3}"; do
 		part=$(part_in "$contender" "${name##*/}")
 		if [[ $part ]]; then
 			awk -v name="$name" -v part="$part" '$1 == part { print name, $2 }' <<<"$figures"
 		else
-			echo "$name -"
+			not_applicable "$name"
 		fi
 	done
 	return "$status"
