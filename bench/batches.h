@@ -4,6 +4,7 @@
 #define VICQP_BENCH_BATCHES_H
 
 #include "base/clock.h"
+#include "bench/percentile.h"
 
 #define BATCHES 5
 #define BATCH_TIME (40 * MILLISECOND)
@@ -30,18 +31,12 @@ static inline double batch_cost(struct work (*step)(void))
 /* In nanoseconds. One more batch comes first, to warm up. */
 static inline double median_cost(struct work (*step)(void))
 {
-	double sorted[BATCHES];
+	double costs[BATCHES];
 
 	batch_cost(step);
-	for (int count = 0; count < BATCHES; count++) {
-		const double cost = batch_cost(step);
-		int at = count;
-
-		for (; at && sorted[at - 1] > cost; at--)
-			sorted[at] = sorted[at - 1];
-		sorted[at] = cost;
-	}
-	return sorted[BATCHES / 2];
+	for (int i = 0; i < BATCHES; i++)
+		costs[i] = batch_cost(step);
+	return median(costs, BATCHES);
 }
 
 #endif

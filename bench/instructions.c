@@ -22,6 +22,7 @@
 #include <unistd.h>
 
 #include "bench/batches.h"
+#include "bench/check.h"
 #include "msg/port.h"
 
 #define SMALL 8
@@ -43,12 +44,6 @@ static void require(bool condition, const char *what)
 {
 	if (!condition)
 		err(1, "%s", what);
-}
-
-static void require_zero(int error, const char *what)
-{
-	if (error)
-		errx(1, "%s: %s", what, strerror(-error));
 }
 
 /* A socket or thread stays on the host where it was made. */
@@ -84,7 +79,7 @@ static bool poll_requests(struct end *end, const struct request *requests, size_
 	if (must_poll || !requests[count - 1].done)
 		port_progress(end->port);
 	for (; done < count && requests[done].done; done++)
-		require_zero(requests[done].error, "a message failed");
+		check(requests[done].error, "a message failed");
 	port_leave(end->port);
 	return done == count;
 }
@@ -111,15 +106,15 @@ static void vicqp_connect(void)
 
 	for (int i = 0; i < 2; i++) {
 		enter_host(i);
-		require_zero(port_open(i, NULL, &ends[i].port), "port_open");
+		check(port_open(i, NULL, &ends[i].port), "port_open");
 		port_enter(ends[i].port);
 		port_address(ends[i].port, addresses[i]);
 		port_leave(ends[i].port);
 	}
 	for (int i = 0; i < 2; i++) {
 		port_enter(ends[i].port);
-		require_zero(port_add_peer(ends[i].port, addresses[!i], !i, &ends[i].peer),
-			     "port_add_peer");
+		check(port_add_peer(ends[i].port, addresses[!i], !i, &ends[i].peer),
+		      "port_add_peer");
 		port_leave(ends[i].port);
 	}
 	transfer = vicqp_transfer;
@@ -131,8 +126,7 @@ static size_t moved(ssize_t result)
 	return result > 0 ? (size_t)result : 0;
 }
 
-/* A call for each message sent. The receiver takes all that has come at once, and matches nothing.
- */
+/* A call for each message sent. The receiver takes all that has come, and matches nothing. */
 static void tcp_transfer(struct end *from, struct end *to, size_t count, size_t size)
 {
 	const size_t total = count * size;

@@ -22,6 +22,7 @@
 
 #include "base/clock.h"
 #include "bench/pair.h"
+#include "bench/percentile.h"
 
 #define BATCHES 9
 #define MAX_WINDOW 64
@@ -76,19 +77,6 @@ static double share(double value)
 	if (rank == 0)
 		pair_send(&value, sizeof(value), TAG_SHARE);
 	return rank == 0 ? value : other;
-}
-
-static int compare_doubles(const void *first, const void *second)
-{
-	const double a = *(const double *)first, b = *(const double *)second;
-
-	return (a > b) - (a < b);
-}
-
-static double percentile(int count, int percent)
-{
-	qsort(samples, count, sizeof(samples[0]), compare_doubles);
-	return samples[count * percent / 100];
 }
 
 static void ping_pong(const struct traffic *traffic)
@@ -158,7 +146,7 @@ static double median_step_seconds(void (*step)(const struct traffic *),
 	if (rank == 1 &&
 	    memcmp(traffic->in, traffic->out, (size_t)traffic->window * traffic->size) != 0)
 		die("wrong bytes arrived", "");
-	return percentile(BATCHES, 50);
+	return median(samples, BATCHES);
 }
 
 static double measure_latency(const struct traffic *traffic, double seconds)
@@ -257,7 +245,7 @@ static double measure_tail(const struct traffic *traffic, double seconds)
 	}
 	end_stream(&background);
 	free(background.bytes);
-	return percentile(count, 99) * 1e6;
+	return percentile(samples, count, 99) * 1e6;
 }
 
 static double measure_burst(const struct traffic *traffic, double seconds)
@@ -286,7 +274,7 @@ static double measure_burst(const struct traffic *traffic, double seconds)
 		pair_receive(samples, count * (int)sizeof(*samples), TAG_SHARE);
 	else
 		pair_send(samples, count * (int)sizeof(*samples), TAG_SHARE);
-	return percentile(count, 50) * 1e6;
+	return median(samples, count) * 1e6;
 }
 
 static const struct kind kinds[] = {

@@ -25,6 +25,7 @@
 
 #include "base/clock.h"
 #include "base/compiler.h"
+#include "bench/check.h"
 
 #define MEGABYTE 1000000
 #define INCREMENTS 4
@@ -34,12 +35,6 @@ static uint8_t *region;
 static size_t size;
 static int repeats;
 static const char *folder;
-
-static void check(int error, const char *what)
-{
-	if (error)
-		errx(EXIT_FAILURE, "%s: %s", what, strerror(-error));
-}
 
 static uint64_t draw(void)
 {
@@ -113,9 +108,8 @@ static void measure_increments(struct vicqp_checkpoint *checkpoint)
 	/* Each rests on the one before the last, so the first still sees that all has changed. */
 	for (int i = 0; i <= INCREMENTS; i++) {
 		change_one_percent();
-		check(vicqp_checkpoint_save(checkpoint, 0) ?:
-							     vicqp_checkpoint_wait(checkpoint, &info),
-		      "save");
+		check(vicqp_checkpoint_save(checkpoint, 0), "save");
+		check(vicqp_checkpoint_wait(checkpoint, &info), "wait");
 		written += i ? info.written : 0;
 	}
 	print("increment", 100.0 * (double)written / INCREMENTS / (double)size);

@@ -2,8 +2,9 @@
 /*
  * The time that a collective call takes, in a run of them.
  *
- * usage: coll SECONDS CASE:BYTES...     barrier:0, xcast:16M, allreduce:8, allgather:1K,
- * alltoall:1K
+ * usage: coll SECONDS CASE:BYTES...     e.g. coll 0.2 barrier:0 xcast:16M allreduce:8
+ *
+ * The other cases are allgather and alltoall, whose BYTES are for each rank.
  *
  * Prints "CASE:BYTES VALUE us" for each: the median of five batches, which take SECONDS in all.
  * The root of an xcast moves on at every call, so that no rank can run ahead of the others.
@@ -15,6 +16,7 @@
 
 #include "base/clock.h"
 #include "base/compiler.h"
+#include "bench/percentile.h"
 #include "calls.h"
 
 #define BATCHES 5
@@ -86,12 +88,6 @@ static double batch_seconds(const struct kind *kind, size_t size, long steps)
 	return sum / ranks;
 }
 
-static int compare_times(const void *a, const void *b)
-{
-	return (*(const double *)a > *(const double *)b) -
-	       (*(const double *)a < *(const double *)b);
-}
-
 static double step_seconds(const struct kind *kind, size_t size, double seconds)
 {
 	double times[BATCHES];
@@ -103,8 +99,7 @@ static double step_seconds(const struct kind *kind, size_t size, double seconds)
 		steps *= 2;
 	for (int i = 0; i < BATCHES; i++)
 		times[i] = batch_seconds(kind, size, steps);
-	qsort(times, BATCHES, sizeof(times[0]), compare_times);
-	return times[BATCHES / 2] / (double)steps;
+	return median(times, BATCHES) / (double)steps;
 }
 
 static void run_case(const char *name, double seconds)

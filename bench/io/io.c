@@ -22,6 +22,7 @@
 
 #include "base/clock.h"
 #include "base/compiler.h"
+#include "bench/percentile.h"
 #include "layer.h"
 
 #define MOST_CALLS 4096
@@ -146,12 +147,6 @@ static void for_pieces(const struct shape *shape, enum chore chore, uint8_t *buf
 	}
 }
 
-static int by_value(const void *a, const void *b)
-{
-	return (*(const double *)a > *(const double *)b) -
-	       (*(const double *)a < *(const double *)b);
-}
-
 /* The first call, which sets things up, does not count. */
 static double median_call(const struct shape *shape, const char *operation, uint8_t *buffer, int fd,
 			  const char **component)
@@ -176,8 +171,7 @@ static double median_call(const struct shape *shape, const char *operation, uint
 		times[calls] = layer_maximum((double)(clock_now() - start) / SECOND);
 		total += times[calls];
 	}
-	qsort(times + 1, calls - 1, sizeof(*times), by_value);
-	return times[1 + (calls - 1) / 2];
+	return median(times + 1, calls - 1);
 }
 
 static void make_file(const char *path, uint8_t *contents, int64_t size, bool with_data)

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* A cube of doubles in an HDF5 file, dealt to the ranks in small blocks. Any failure ends the job.
- */
+/* A cube of doubles in an HDF5 file, dealt to the ranks in small blocks. A failure ends the job. */
 #ifndef VICQP_BENCH_MPIIO_FIELD_H
 #define VICQP_BENCH_MPIIO_FIELD_H
 

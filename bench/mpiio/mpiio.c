@@ -13,6 +13,7 @@
 #include <unistd.h>
 
 #include "base/compiler.h"
+#include "bench/percentile.h"
 #include "field.h"
 
 #define MOST_BATCHES 1024
@@ -140,12 +141,6 @@ static const struct bench_case cases[] = {
 	{ "field-read", read_field, 1, FIELD },
 };
 
-static int by_value(const void *a, const void *b)
-{
-	return (*(const double *)a > *(const double *)b) -
-	       (*(const double *)a < *(const double *)b);
-}
-
 static double median_step(const struct bench_case *bench, double seconds)
 {
 	static double times[MOST_BATCHES];
@@ -162,8 +157,7 @@ static double median_step(const struct bench_case *bench, double seconds)
 			      MPI_COMM_WORLD);
 		total += times[batches++];
 	} while (bench->batch && batches < MOST_BATCHES && (batches < 3 || total < seconds));
-	qsort(times, batches, sizeof(*times), by_value);
-	return times[batches / 2] / steps;
+	return median(times, batches) / steps;
 }
 
 static void run_case(const char *name, double seconds)

@@ -1,23 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include <err.h>
 #include <stdlib.h>
-#include <string.h>
 #include <vicqp/coll.h>
 #include <vicqp/io.h>
 #include <vicqp/layout.h>
 
+#include "bench/check.h"
 #include "layer.h"
 
 static struct vicqp_comm *world;
 static struct vicqp_file *file;
 static struct vicqp_layout *memory;
 static uint64_t count;
-
-static void check(int error, const char *what)
-{
-	if (error)
-		errx(EXIT_FAILURE, "%s: %s", what, strerror(-error));
-}
 
 void layer_start(int *rank, int *ranks)
 {
