@@ -165,6 +165,9 @@ FILE_TEST(gaps_are_rewritten_only_where_that_is_safe, 1)
 
 	CHECK(!fcntl(rival.guard.fd, F_SETLK, &own));
 	CHECK_THAT(bytes_written_by(&siever), ==, SIZE);
+	own.l_type = F_UNLCK;
+	CHECK(!fcntl(rival.guard.fd, F_SETLK, &own));
+	CHECK_THAT(bytes_written_by(&siever), ==, 2 * SIZE - PIECE);
 
 	siever.guard.sieve_writes = false;
 	CHECK_THAT(bytes_written_by(&siever), ==, SIZE);
