@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-# shellcheck shell=bash disable=SC2154 # selftests/run sets the variables
+# shellcheck shell=bash disable=SC2154 # catalogue.sh sets the variables
 
 # add_sweep NAME ENGINE RANKS HOSTS [LOSS]
 add_sweep() {

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-# shellcheck shell=bash disable=SC2154 # selftests/run sets the variables
+# shellcheck shell=bash disable=SC2154 # catalogue.sh sets the variables
 add_programs native rma "$hosts" 2 env VICQP_ENGINE=socket
 if [[ ${LONG:-} ]]; then
 	add_programs "$oldest" rma "$hosts" 2 env VICQP_ENGINE=kmod
