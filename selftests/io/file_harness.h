@@ -87,6 +87,22 @@ static inline struct vicqp_file *open_file(CHECKS, struct vicqp_comm *comm, unsi
 	return file;
 }
 
+/* Collective. */
+static inline void expect_position(CHECKS, struct vicqp_file *file, int64_t expected)
+{
+	int64_t position = -1;
+
+	ASSERT_EQ(0, vicqp_file_position_shared(file, &position));
+	ASSERT_EQ(expected, position);
+	ranks_barrier();
+}
+
+static inline void close_cleanly(CHECKS, struct vicqp_file *file)
+{
+	ASSERT_EQ(0, vicqp_file_close(&file));
+	ASSERT_EQ(1, count_entries("."));
+}
+
 static inline void append_text(CHECKS, struct vicqp_file *file, const char *text)
 {
 	struct vicqp_file_status status;
