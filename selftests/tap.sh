@@ -4,6 +4,8 @@
 
 tree=$(readlink -f "${BASH_SOURCE[0]%/*}/..")
 export VICQP_BUILD=${VICQP_BUILD:-$tree/build}
+# Ranks may outnumber the cores, which Open MPI cannot see from inside one host.
+export OMPI_MCA_mpi_yield_when_idle=1
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 cd "$scratch" || exit

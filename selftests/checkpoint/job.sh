@@ -7,7 +7,7 @@
 shopt -s nullglob
 
 heat=$VICQP_BUILD/bin/vicqp-heat
-MPIRUN=(mpirun --mca odls_base_sigkill_timeout 0 --mca mpi_yield_when_idle 1)
+MPIRUN=(mpirun --mca odls_base_sigkill_timeout 0)
 
 # await CONDITION...: fails if the process $job ends first.
 await() {

@@ -43,7 +43,7 @@ eventually() {
 
 # launch HOSTS PROGRAM...: one rank for each mention of a host.
 launch() {
-	mpirun --mca mpi_yield_when_idle 1 -H "$1" ${VICQP_ENGINE:+-x VICQP_ENGINE} -x LC_ALL "${@:2}"
+	mpirun -H "$1" ${VICQP_ENGINE:+-x VICQP_ENGINE} -x LC_ALL "${@:2}"
 }
 
 is_up() {

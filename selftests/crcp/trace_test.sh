@@ -11,7 +11,7 @@ example=$VICQP_BUILD/bin/vicqp-crcp
 mpi_program=("$VICQP_BUILD/bin/vicqp" exec "$VICQP_BUILD/selftests/crcp_mpi/component_test")
 
 pair() {
-	capture mpirun --mca mpi_yield_when_idle 1 -H node1,node2 "$@"
+	capture mpirun -H node1,node2 "$@"
 }
 
 # holds FOLDER CONDITION: of the events of all the folder's files, merged.

@@ -8,7 +8,7 @@ set -u
 . "${0%/*}/../tap.sh"
 
 job_passes() {
-	capture mpirun --mca mpi_yield_when_idle 1 -H "$(seq -s, -f node%g:4 16)" -n 64 \
+	capture mpirun -H "$(seq -s, -f node%g:4 16)" -n 64 \
 		env VICQP_VERBOSE=1 "$VICQP_BUILD/bin/vicqp" exec \
 		"$VICQP_BUILD/selftests/mpi/crowd_test" && grep -q '^all cases passed$' output
 }

@@ -23,8 +23,7 @@ mixed) engine=([node1]=kmod [node2]=socket) ;;
 *) engine=([node1]=${setting%%-*} [node2]=${setting%%-*}) ;;
 esac
 
-# Ranks may outnumber the cores, which Open MPI cannot see from inside one host.
-MPIRUN=(mpirun --mca mpi_yield_when_idle 1)
+MPIRUN=(mpirun)
 programs=$VICQP_BUILD/selftests/mpi
 if [[ $mpi != debian ]]; then
 	programs=$VICQP_BUILD/mpis/$mpi

@@ -11,7 +11,7 @@ vicqp=$VICQP_BUILD/bin/vicqp
 
 # job PREFIX...: succeeds when the program behind PREFIX moved its messages.
 job() {
-	capture mpirun --mca mpi_yield_when_idle 1 --mca odls_base_sigkill_timeout 0 \
+	capture mpirun --mca odls_base_sigkill_timeout 0 \
 		-H node1,node2 "$@" NPopenmpi -i -n 1 -u 8 -o np.out && grep -q 'Integrity check passed' output
 }
 

@@ -66,7 +66,7 @@ during_job() {
 	local status=0
 
 	rm -f enough
-	capture timeout -k 2 $((3 * PATIENCE)) mpirun --mca mpi_yield_when_idle 1 \
+	capture timeout -k 2 $((3 * PATIENCE)) mpirun \
 		--mca oob_tcp_if_include eth0 -H node1,node2 -x VICQP_VERBOSE=1 \
 		"$VICQP_BUILD/bin/vicqp" exec "$VICQP_BUILD/selftests/mpi/stream_test" &
 	job=$!

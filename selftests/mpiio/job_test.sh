@@ -12,17 +12,19 @@ set -u
 . "${0%/*}/../tap.sh"
 
 programs=$VICQP_BUILD/selftests/mpiio
-# Ranks may outnumber the cores, which Open MPI cannot see from inside one host.
-export OMPI_MCA_mpi_yield_when_idle=1
 
 launch() {
 	capture mpirun -host node1:2,node2:2 -n 4 "$@"
 }
 
-# The line at each close shows that the layer wrote a file.
+# layer_has VERB PROGRAM...: the line at each close shows that the layer "read" or "wrote" a file.
+layer_has() {
+	launch env VICQP_VERBOSE=1 "$VICQP_BUILD/bin/vicqp" exec --mpiio "${@:2}" &&
+		grep -aq "^vicqp: mpiio: .* $1 [1-9]" output
+}
+
 with_layer() {
-	launch env VICQP_VERBOSE=1 "$VICQP_BUILD/bin/vicqp" exec --mpiio "$@" &&
-		grep -aq '^vicqp: mpiio: .* wrote [1-9]' output
+	layer_has wrote "$@"
 }
 
 # both_ways PROGRAM...: leaves in "plain" the files that MPI's own I/O writes.
@@ -87,10 +89,8 @@ h5py_passes() {
 pnetcdf_passes() {
 	both_ways ncmpigen -v 5 -o weather.nc "$tree/selftests/mpiio/weather.cdl" &&
 		cdfdiff weather.nc plain/weather.nc &&
-		launch env VICQP_VERBOSE=1 "$VICQP_BUILD/bin/vicqp" exec --mpiio \
-			ncmpidiff weather.nc plain/weather.nc &&
-		grep -aq '^All variables of two files are the same' output &&
-		grep -aq '^vicqp: mpiio: .* read [1-9]' output
+		layer_has read ncmpidiff weather.nc plain/weather.nc &&
+		grep -aq '^All variables of two files are the same' output
 }
 
 lammps_passes() {

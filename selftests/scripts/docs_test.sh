@@ -8,7 +8,7 @@ set -u
 . "${0%/*}/../tap.sh"
 
 PATH=$scratch/prefix/bin:$PATH
-export PKG_CONFIG_PATH=$scratch/prefix/lib/pkgconfig OMPI_MCA_mpi_yield_when_idle=1 OMPI_MCA_rmaps_base_oversubscribe=1
+export PKG_CONFIG_PATH=$scratch/prefix/lib/pkgconfig OMPI_MCA_rmaps_base_oversubscribe=1
 pages=("$tree"/*.md "$tree"/docs/*.md)
 
 commands_of() {

@@ -14,7 +14,7 @@ installs() {
 }
 
 on_two_hosts() {
-	capture "$tree/selftests/cluster/hosts" 2 mpirun --mca mpi_yield_when_idle 1 -x VICQP_VERBOSE=1 "$@"
+	capture "$tree/selftests/cluster/hosts" 2 mpirun -x VICQP_VERBOSE=1 "$@"
 }
 
 headers_stand_alone() {
