@@ -6,7 +6,6 @@
 #include "selftests/fuzz/fuzz.h"
 #include "selftests/sim/sim.h"
 
-#define SCENE_NICS 3
 #define CALL_SIZE 8
 #define LARGEST_BODY 140000
 

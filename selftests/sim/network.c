@@ -228,7 +228,6 @@ static void cross(struct wire *wire, struct packet *packet, void (*then)(void *p
 	wire->free_at = start + time_on(wire, size + ETHERNET_OVERHEAD);
 	wire->total_wait += start - sim.now;
 	wire->packets++;
-	wire->bytes += size;
 	if (draw_chance(wire->loss) || (wire->largest_packet && size > wire->largest_packet)) {
 		drop(packet);
 		return;
@@ -281,14 +280,11 @@ static void reach_switch(void *argument)
 	struct packet *packet = argument;
 	struct nic *target = packet->target;
 
-	if (!target || packet->size + ip_udp_overhead(&packet->source) > target->interface.mtu) {
+	if (!target || packet->size + ip_udp_overhead(&packet->source) > target->interface.mtu ||
+	    wire_is_full(&target->in))
 		drop(packet);
-	} else if (wire_is_full(&target->in)) {
-		target->in.overflows++;
-		drop(packet);
-	} else {
+	else
 		cross(&target->in, packet, reach_host);
-	}
 }
 
 void network_send(struct nic *nic, const struct vicqp_path *path, struct packet *packet)

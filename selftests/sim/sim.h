@@ -29,8 +29,6 @@ struct wire {
 
 	uint64_t free_at;
 	uint64_t packets;
-	uint64_t bytes;
-	uint64_t overflows;
 	uint64_t total_wait; /* in the queue */
 };
 
