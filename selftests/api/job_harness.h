@@ -16,21 +16,26 @@
 #define CHECKS struct __test_metadata *_metadata
 #define CHECKED _metadata
 
+/* Defines NAME_main, for ranks_run(), around NAME_rank, whose body follows. */
+#define RANK_BODY(name)                                  \
+	static void name##_rank(CHECKS, int rank);       \
+	static int name##_main(void *argument, int rank) \
+	{                                                \
+		CHECKS = argument;                       \
+                                                         \
+		name##_rank(CHECKED, rank);              \
+		return _metadata->exit_code;             \
+	}                                                \
+	static void name##_rank(CHECKS, int rank)
+
 /* The body sees @rank, and joins and leaves the job by itself. */
 #define RANKS_TEST(name, count)                                      \
-	static void name##_rank(CHECKS, int rank);                   \
-	static int name##_main(void *argument, int rank)             \
-	{                                                            \
-		CHECKS = argument;                                   \
-                                                                     \
-		name##_rank(CHECKED, rank);                          \
-		return _metadata->exit_code;                         \
-	}                                                            \
+	static int name##_main(void *argument, int rank);            \
 	TEST(name)                                                   \
 	{                                                            \
 		ASSERT_TRUE(ranks_run(count, name##_main, CHECKED)); \
 	}                                                            \
-	static void name##_rank(CHECKS, int rank)
+	RANK_BODY(name)
 
 /* The body also sees @world. The job must end in good order, with nothing reported. */
 #define JOB_TEST(name, count) JOB_TEST_JOINED_BY(name, count, join(CHECKED))
@@ -107,6 +112,12 @@ static inline void receive_and_check(CHECKS, struct vicqp_comm *world, size_t si
 static inline void receive_pattern(CHECKS, struct vicqp_comm *world, size_t size, int from, int tag)
 {
 	receive_and_check(CHECKED, world, size, from, tag, false);
+}
+
+/* Receives with both wildcards, so it also checks the order. */
+static inline void expect_next(CHECKS, struct vicqp_comm *comm, size_t size, int from, int tag)
+{
+	receive_and_check(CHECKED, comm, size, from, tag, true);
 }
 
 /* Sends a message each way between this rank and @other, which does the same. */

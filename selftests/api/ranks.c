@@ -126,6 +126,16 @@ int count_entries(const char *path)
 	return count - 2; /* . and .. */
 }
 
+size_t mapped_bytes(void)
+{
+	FILE *file = fopen("/proc/self/statm", "re");
+	char line[128];
+
+	require(file && fgets(line, sizeof(line), file), "/proc/self/statm");
+	fclose(file);
+	return strtoul(line, NULL, 10) * getpagesize();
+}
+
 void exit_unchecked(int status)
 {
 	syscall(SYS_exit_group, status);

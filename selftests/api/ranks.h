@@ -47,6 +47,8 @@ __attribute__((format(printf, 1, 2))) bool shell(const char *format, ...);
 const char *built_program(const char *name);
 /* The entries of a folder such as /proc/self/fd. */
 int count_entries(const char *path);
+/* The size of this process's address space. */
+size_t mapped_bytes(void);
 /*
  * Ends this process with no check for leaks, even in an instrumented build. A rank's child needs
  * it, since it holds a copy of a job that it cannot free.

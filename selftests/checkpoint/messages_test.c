@@ -21,15 +21,6 @@ static void new_job(CHECKS, struct state *state)
 	state->world = join(CHECKED);
 }
 
-static void receive_next(CHECKS, struct vicqp_comm *comm, size_t size, int from, int tag)
-{
-	struct vicqp_status status;
-
-	ASSERT_EQ(0, vicqp_probe(comm, VICQP_ANY_SOURCE, VICQP_ANY_TAG, &status));
-	ASSERT_STATUS(status, from, tag, size, 0);
-	receive_pattern(CHECKED, comm, size, from, tag);
-}
-
 STATE_TEST(pending_requests_go_on_and_their_messages_come_again_after_a_restart, 2)
 {
 	struct vicqp_request *matched, *unmatched, *large;
@@ -49,9 +40,9 @@ STATE_TEST(pending_requests_go_on_and_their_messages_come_again_after_a_restart,
 
 	ASSERT_EQ(0, vicqp_wait(&matched, NULL));
 	ASSERT_PATTERN(first, sizeof(first), TAG_FIRST);
-	receive_next(CHECKED, state->world, 3 * MIB, !rank, TAG_LARGE);
-	receive_next(CHECKED, state->world, 0, !rank, TAG_LAST);
-	receive_next(CHECKED, other, 7, !rank, TAG_FIRST);
+	expect_next(CHECKED, state->world, 3 * MIB, !rank, TAG_LARGE);
+	expect_next(CHECKED, state->world, 0, !rank, TAG_LAST);
+	expect_next(CHECKED, other, 7, !rank, TAG_FIRST);
 	ASSERT_EQ(0, vicqp_wait(&large, NULL));
 	ASSERT_EQ(-EAGAIN, vicqp_test(&unmatched, NULL));
 	ASSERT_EQ(0, vicqp_cancel(unmatched));
@@ -65,11 +56,11 @@ STATE_TEST(pending_requests_go_on_and_their_messages_come_again_after_a_restart,
 			ASSERT_EQ(0, state_save(state, 2));
 		ASSERT_EQ(0, vicqp_comm_dup(state->world, &other));
 		send_pattern(CHECKED, state->world, 9, !rank, TAG_NEW);
-		receive_next(CHECKED, state->world, sizeof(first), !rank, TAG_FIRST);
-		receive_next(CHECKED, state->world, 3 * MIB, !rank, TAG_LARGE);
-		receive_next(CHECKED, state->world, 0, !rank, TAG_LAST);
-		receive_next(CHECKED, state->world, 9, !rank, TAG_NEW);
-		receive_next(CHECKED, other, 7, !rank, TAG_FIRST);
+		expect_next(CHECKED, state->world, sizeof(first), !rank, TAG_FIRST);
+		expect_next(CHECKED, state->world, 3 * MIB, !rank, TAG_LARGE);
+		expect_next(CHECKED, state->world, 0, !rank, TAG_LAST);
+		expect_next(CHECKED, state->world, 9, !rank, TAG_NEW);
+		expect_next(CHECKED, other, 7, !rank, TAG_FIRST);
 		ASSERT_EQ(-EAGAIN,
 			  vicqp_iprobe(state->world, VICQP_ANY_SOURCE, VICQP_ANY_TAG, NULL));
 	}

@@ -73,4 +73,20 @@ static inline void check_xcast(CHECKS, struct vicqp_comm *comm, size_t size, int
 		free(data);
 }
 
+/* A job of this rank alone, which reports call rank @name. */
+static inline struct vicqp_comm *join_alone(CHECKS, int name, void (*idle)(void *), void *context)
+{
+	const struct vicqp_options options = { .struct_size = sizeof(options),
+					       .flags = VICQP_ALONE,
+					       .rank = name,
+					       .idle = idle,
+					       .context = context };
+	struct vicqp_comm *alone = NULL;
+
+	ASSERT_EQ(0, vicqp_init(&options, &alone));
+	ASSERT_EQ(1, vicqp_comm_size(alone));
+	ASSERT_EQ(0, vicqp_comm_rank(alone));
+	return alone;
+}
+
 #endif

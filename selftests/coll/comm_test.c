@@ -20,16 +20,6 @@ static struct vicqp_comm *dup_of(CHECKS, struct vicqp_comm *comm)
 	return copy;
 }
 
-static void receive_anything(CHECKS, struct vicqp_comm *comm, int source, int tag)
-{
-	struct vicqp_status status;
-	uint8_t bytes[8];
-
-	ASSERT_EQ(0,
-		  vicqp_recv(comm, bytes, sizeof(bytes), VICQP_ANY_SOURCE, VICQP_ANY_TAG, &status));
-	ASSERT_STATUS(status, source, tag, sizeof(bytes), 0);
-}
-
 JOB_TEST(each_communicator_has_its_own_tags, 2)
 {
 	struct vicqp_comm *own, *copy;
@@ -41,8 +31,8 @@ JOB_TEST(each_communicator_has_its_own_tags, 2)
 	copy = dup_of(CHECKED, world);
 	send_pattern(CHECKED, world, 8, !rank, 1);
 	send_pattern(CHECKED, copy, 8, !rank, 2);
-	receive_anything(CHECKED, copy, !rank, 2);
-	receive_anything(CHECKED, world, !rank, 1);
+	expect_next(CHECKED, copy, 8, !rank, 2);
+	expect_next(CHECKED, world, 8, !rank, 1);
 
 	ASSERT_EQ(0, vicqp_irecv(copy, NULL, 0, VICQP_ANY_SOURCE, VICQP_ANY_TAG, &request));
 	ASSERT_EQ(0, vicqp_barrier(copy));
@@ -82,7 +72,7 @@ JOB_TEST(a_stale_message_matches_no_later_communicator, 2)
 
 		send_pattern(CHECKED, comm, 8, !rank, tag);
 		send_pattern(CHECKED, comm, 8, !rank, 1000);
-		receive_anything(CHECKED, comm, !rank, tag);
+		expect_next(CHECKED, comm, 8, !rank, tag);
 		ASSERT_EQ(0, vicqp_comm_free(&comm));
 		ASSERT_EQ(NULL, comm);
 	}
@@ -236,21 +226,6 @@ RANKS_TEST(lineages_differ_but_are_the_same_in_every_run, 4)
 		for (size_t j = 0; j < ARRAY_SIZE(runs[0]); j++)
 			ASSERT_EQ(i == j, runs[0][i] == runs[1][j]);
 	}
-}
-
-static struct vicqp_comm *join_alone(CHECKS, int name, void (*idle)(void *), void *context)
-{
-	const struct vicqp_options options = { .struct_size = sizeof(options),
-					       .flags = VICQP_ALONE,
-					       .rank = name,
-					       .idle = idle,
-					       .context = context };
-	struct vicqp_comm *alone = NULL;
-
-	ASSERT_EQ(0, vicqp_init(&options, &alone));
-	ASSERT_EQ(1, vicqp_comm_size(alone));
-	ASSERT_EQ(0, vicqp_comm_rank(alone));
-	return alone;
 }
 
 RANKS_TEST(jobs_of_one_form_communicators_and_keep_their_names, 4)

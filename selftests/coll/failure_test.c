@@ -258,14 +258,10 @@ static void die_once_data_comes(void *context)
 RANKS_TEST(a_relay_that_dies_in_midstream_fails_those_after_it, HOSTS)
 {
 	const size_t size = 48 * MIB;
-	const struct vicqp_options options = { .struct_size = sizeof(options),
-					       .idle = die_once_data_comes,
-					       .flags = VICQP_ALONE,
-					       .rank = rank };
 	struct vicqp_comm *world = join_on(CHECKED, rank, HOSTS), *alone, *comm, *survivors;
 	uint8_t *bytes = scratch(size);
 
-	ASSERT_EQ(0, vicqp_init(&options, &alone));
+	alone = join_alone(CHECKED, rank, die_once_data_comes, NULL);
 	comm = create_over(CHECKED, alone, world);
 	ASSERT_EQ(0, vicqp_comm_split(comm, rank == 2, 0, &survivors));
 	ranks_barrier();

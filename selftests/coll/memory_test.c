@@ -80,15 +80,11 @@ static int gather_and_run_out(void *comm, const void *mine, void *all, size_t si
 /* The others could no longer be told of a failure. */
 JOB_TEST(a_communicator_needs_no_memory_after_its_allgather, 6)
 {
-	const struct vicqp_options by_itself = { .struct_size = sizeof(by_itself),
-						 .flags = VICQP_ALONE,
-						 .rank = rank };
+	struct vicqp_comm *alone = join_alone(CHECKED, rank, NULL, NULL), *comm;
 	struct vicqp_options options = options_over(world);
-	struct vicqp_comm *alone, *comm;
 	int error;
 
 	options.allgather = gather_and_run_out;
-	ASSERT_EQ(0, vicqp_init(&by_itself, &alone));
 	error = vicqp_comm_create(alone, &options, &comm);
 	smallest_refused = SIZE_MAX;
 	ASSERT_EQ(0, error);

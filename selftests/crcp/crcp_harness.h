@@ -38,6 +38,13 @@ static inline void run_situation(CHECKS, int rank,
 	ASSERT_FALSE(rank_reported("quiesce") || rank_reported("protocol"));
 }
 
+static inline int init_alone(struct vicqp_comm **world)
+{
+	const struct vicqp_options alone = { .struct_size = sizeof(alone), .flags = VICQP_ALONE };
+
+	return vicqp_init(&alone, world);
+}
+
 static inline struct vicqp_dss *new_buffer(CHECKS)
 {
 	struct vicqp_dss *dss = NULL;
@@ -76,12 +83,6 @@ static inline void restart(CHECKS, struct vicqp_comm **world, struct vicqp_dss *
 {
 	rejoin(CHECKED, world);
 	restore(CHECKED, *world, saved);
-}
-
-/* Receives with both wildcards, so it also checks the order. */
-static inline void expect_next(CHECKS, struct vicqp_comm *comm, size_t size, int from, int tag)
-{
-	receive_and_check(CHECKED, comm, size, from, tag, true);
 }
 
 /* Collective. */

@@ -81,9 +81,7 @@ static void arm(void)
 
 static int open_job(struct trial *trial)
 {
-	const struct vicqp_options alone = { .struct_size = sizeof(alone), .flags = VICQP_ALONE };
-
-	return vicqp_init(&alone, &trial->world);
+	return init_alone(&trial->world);
 }
 
 static int close_job(struct trial *trial)
@@ -414,7 +412,7 @@ static void remote_memory(struct trial *trial)
 	trial->took_effect = word == value;
 }
 
-/* The rest have two ranks. */
+/* The rest have two ranks. Where only the peer can see the effect, the scenario checks it. */
 
 static void quiesce_end(struct trial *trial)
 {
@@ -531,6 +529,7 @@ static void try_answer(CHECKS, int rank, enum vicqp_crcp_op op, int answer,
 	is_right = trial.result == result && trial.took_effect == (answer == VICQP_CRCP_PROCEED) &&
 		   spy.pres == 1 && spy.posts == (answer != VICQP_CRCP_DONE) &&
 		   spy.posted_result == result;
+	/* A rank that turned its spy to another call only set the scene. */
 	EXPECT_TRUE(is_right || spy.op != op)
 	TH_LOG("%s, answered %d: result %d, effect %d, %d pre, %d post with %d",
 	       vicqp_crcp_op_name(op), answer, trial.result, trial.took_effect, spy.pres, spy.posts,
@@ -618,80 +617,6 @@ RANKS_TEST(a_channel_that_a_peer_opens_can_be_refused, 2)
 	if (!rank)
 		ASSERT_EQ(REFUSAL, vicqp_recv(world, NULL, 0, 1, TAG, NULL));
 	vicqp_finalize(world);
-}
-
-static char lives[16];
-
-static int note_init(int rank, void **state)
-{
-	const char *name = *state;
-
-	lives[strlen(lives)] = *name;
-	return *name == 'u' ? -ENODEV : 0;
-}
-
-static int note_finalize(void *state)
-{
-	lives[strlen(lives)] = '.';
-	return *(const char *)state == 'l' ? -EIO : 0;
-}
-
-static int offer(const char *name, int priority)
-{
-	return vicqp_crcp_register(
-		&(struct vicqp_crcp_component){ .struct_size = sizeof(struct vicqp_crcp_component),
-						.name = name,
-						.priority = priority,
-						.context = (void *)name,
-						.init = note_init,
-						.finalize = note_finalize });
-}
-
-static void expect_lives(CHECKS, const char *setting, int result, const char *expected)
-{
-	struct trial trial = { ._metadata = CHECKED };
-
-	memset(lives, 0, sizeof(lives));
-	setenv("VICQP_CRCP", setting, 1);
-	ASSERT_EQ(result, open_job(&trial) ?: close_job(&trial));
-	ASSERT_STREQ(expected, lives);
-}
-
-RANKS_TEST(the_willing_one_of_highest_priority_is_chosen_unless_one_is_named, 1)
-{
-	ASSERT_EQ(0, offer("low", 0));
-	expect_lives(CHECKED, "", 0, "");
-	ASSERT_EQ(0, offer("middle", 5));
-	ASSERT_EQ(0, offer("unwilling", 9));
-	expect_lives(CHECKED, "", 0, "um.");
-	expect_lives(CHECKED, " LOW\r\n", -EIO, "l.");
-	expect_lives(CHECKED, "bookmark", 0, "");
-	expect_lives(CHECKED, "unwilling", -ENODEV, "u");
-	expect_lives(CHECKED, "pigeon", -EINVAL, "");
-	ASSERT_TRUE(rank_reported("the choices are bookmark, trace, low, middle, unwilling"));
-}
-
-TEST(every_call_has_a_name)
-{
-	for (enum vicqp_crcp_op op = 0; op < VICQP_CRCP_OPS; op++)
-		ASSERT_NE(NULL, vicqp_crcp_op_name(op));
-	ASSERT_STREQ("transport_put", vicqp_crcp_op_name(VICQP_CRCP_TRANSPORT_PUT));
-	ASSERT_EQ(NULL, vicqp_crcp_op_name(VICQP_CRCP_OPS));
-}
-
-TEST(bad_components_are_refused)
-{
-	char name[] = "a";
-
-	ASSERT_EQ(-EINVAL, vicqp_crcp_register(NULL));
-	ASSERT_EQ(-EINVAL, vicqp_crcp_register(&(struct vicqp_crcp_component){ .name = "a" }));
-	ASSERT_EQ(-EINVAL, offer(NULL, 0));
-	ASSERT_EQ(-EINVAL, offer(" ", 0));
-	ASSERT_EQ(-EEXIST, offer("Trace", 0));
-	for (; name[0] < 'a' + 16; name[0]++)
-		ASSERT_EQ(0, offer(name, 0));
-	ASSERT_EQ(-EEXIST, offer("A", 0));
-	ASSERT_EQ(-ENOSPC, offer(name, 0));
 }
 
 TEST_HARNESS_MAIN

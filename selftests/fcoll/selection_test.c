@@ -16,16 +16,22 @@ static void expect(struct vicqp_file_status status, const char *component, const
 		FAIL_SEED("'%s' lacks '%s'", status.reason, reason);
 }
 
-static void expect_with(const struct vicqp_hint *hints, struct comb comb, const char *component,
-			const char *reason)
+static void expect_over(size_t old_size, const struct vicqp_hint *hints, struct comb comb,
+			const char *component, const char *reason)
 {
 	struct vicqp_file *file;
 
-	file_fill(0);
+	file_fill(old_size);
 	file = file_open(hints);
 	expect(comb_write(file, comb), component, reason);
 	comb_check(comb, comb.count * comb.length);
 	file_close(file);
+}
+
+static void expect_with(const struct vicqp_hint *hints, struct comb comb, const char *component,
+			const char *reason)
+{
+	expect_over(0, hints, comb, component, reason);
 }
 
 static struct comb small_pieces(void)
@@ -77,29 +83,18 @@ FILE_TEST(each_call_goes_by_what_it_touches, 4)
 	file_close(file);
 }
 
-static void expect_overwrite(struct comb comb, const char *component, const char *reason)
-{
-	struct vicqp_file *file;
-
-	file_fill(2 * MIB);
-	file = file_open(NULL);
-	expect(comb_write(file, comb), component, reason);
-	comb_check(comb, comb.count * comb.length);
-	file_close(file);
-}
-
 FILE_TEST(writers_take_turns_only_on_old_local_pages_with_locks, 4)
 {
 	const struct comb tiny = comb_in_turn(40, ranks, 10000);
 
-	expect_overwrite(tiny, "individual", "few ranks");
-	expect_overwrite(comb_in_turn(2000, ranks, 200), "dynamic", "few groups");
+	expect_over(2 * MIB, NULL, tiny, "individual", "few ranks");
+	expect_over(2 * MIB, NULL, comb_in_turn(2000, ranks, 200), "dynamic", "few groups");
 	expect_with(NULL, tiny, "two_phase", "mingle");
 	faults.no_locks = rank == 3;
-	expect_overwrite(tiny, "two_phase", "mingle");
+	expect_over(2 * MIB, NULL, tiny, "two_phase", "mingle");
 	faults.no_locks = false;
 	faults.is_remote = true;
-	expect_overwrite(tiny, "two_phase", "mingle");
+	expect_over(2 * MIB, NULL, tiny, "two_phase", "mingle");
 }
 
 FILE_TEST(a_remote_file_is_read_once, 4)

@@ -267,16 +267,6 @@ FILE_TEST(an_aggregators_death_reaches_all, 3)
 	_exit(EXIT_SUCCESS);
 }
 
-static uint64_t address_space(void)
-{
-	FILE *statm = fopen("/proc/self/statm", "r");
-	char line[128];
-
-	CHECK(statm && fgets(line, sizeof(line), statm));
-	fclose(statm);
-	return strtoull(line, NULL, 10) * getpagesize();
-}
-
 FILE_TEST(one_ranks_lack_of_memory_reaches_all, 3)
 {
 	const struct comb comb = comb_in_turn(10, ranks, 400);
@@ -286,7 +276,7 @@ FILE_TEST(one_ranks_lack_of_memory_reaches_all, 3)
 	file_fill(0);
 	file = file_open(HINTS({ "fcoll", "two_phase" }, { "striping_unit", "32m" }));
 	CHECK(!getrlimit(RLIMIT_AS, &before));
-	tight = (struct rlimit){ address_space() + 32 * MIB, before.rlim_max };
+	tight = (struct rlimit){ mapped_bytes() + 32 * MIB, before.rlim_max };
 	CHECK(rank != 1 || !setrlimit(RLIMIT_AS, &tight));
 	CHECK_THAT(comb_write(file, comb).error, ==, -ENOMEM);
 	CHECK(!setrlimit(RLIMIT_AS, &before));

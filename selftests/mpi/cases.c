@@ -111,6 +111,17 @@ void receive_message(int size, int source, int tag)
 	free(buffer);
 }
 
+void exchange_messages(int size, int other, int tag)
+{
+	uint8_t *message = message_new(size, tag);
+	MPI_Request request;
+
+	MPI_Isend(message, size, MPI_BYTE, other, tag, WORLD, &request);
+	receive_message(size, other, tag);
+	MPI_Wait(&request, MPI_STATUS_IGNORE);
+	free(message);
+}
+
 static void run_case(const struct test_case *test)
 {
 	double start = MPI_Wtime();

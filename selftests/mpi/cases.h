@@ -40,5 +40,6 @@ void status_check(const MPI_Status *status, int source, int tag, int size);
 /* Blocking transfers of a message whose seed is its tag. */
 void send_message(int size, int destination, int tag);
 void receive_message(int size, int source, int tag);
+void exchange_messages(int size, int other, int tag);
 
 #endif

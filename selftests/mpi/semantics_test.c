@@ -289,15 +289,8 @@ static void head_to_head_sends(void)
 
 static void to_self(void)
 {
-	for (int i = 0; i < KINDS; i++) {
-		uint8_t *message = message_new(kinds[i], i);
-		MPI_Request request;
-
-		MPI_Isend(message, kinds[i], MPI_BYTE, rank, i, WORLD, &request);
-		receive_message(kinds[i], rank, i);
-		MPI_Wait(&request, MPI_STATUS_IGNORE);
-		free(message);
-	}
+	for (int i = 0; i < KINDS; i++)
+		exchange_messages(kinds[i], rank, i);
 }
 
 static void communicators_do_not_mix(void)

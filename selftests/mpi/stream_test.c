@@ -1,28 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* Exchanges checked messages, large and small, until the file "enough" exists. */
-#include <stdlib.h>
 #include <unistd.h>
 
 #include "cases.h"
-
-static void exchange(int size, int tag)
-{
-	uint8_t *message = message_new(size, tag);
-	MPI_Request request;
-
-	MPI_Isend(message, size, MPI_BYTE, partner, tag, WORLD, &request);
-	receive_message(size, partner, tag);
-	MPI_Wait(&request, MPI_STATUS_IGNORE);
-	free(message);
-}
 
 static void stream(void)
 {
 	int is_enough = 0;
 
 	for (int tag = 0; !is_enough; tag++) {
-		exchange(100, tag);
-		exchange(4 << 20, tag);
+		exchange_messages(100, partner, tag);
+		exchange_messages(4 << 20, partner, tag);
 		is_enough = !access("enough", F_OK);
 		MPI_Bcast(&is_enough, 1, MPI_INT, 0, WORLD);
 	}

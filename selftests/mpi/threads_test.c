@@ -33,15 +33,8 @@ static void *exchange(void *first_tag)
 {
 	const int first = *(const int *)first_tag;
 
-	for (int tag = first; tag < first + ROUNDS; tag++) {
-		uint8_t *message = message_new(size_of(tag), tag);
-		MPI_Request request;
-
-		MPI_Isend(message, size_of(tag), MPI_BYTE, partner, tag, WORLD, &request);
-		receive_message(size_of(tag), partner, tag);
-		MPI_Wait(&request, MPI_STATUS_IGNORE);
-		free(message);
-	}
+	for (int tag = first; tag < first + ROUNDS; tag++)
+		exchange_messages(size_of(tag), partner, tag);
 	return NULL;
 }
 

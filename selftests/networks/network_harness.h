@@ -47,12 +47,7 @@ static inline void expect_carriers(CHECKS, struct vicqp_comm *world, const char 
 
 /* The body runs in @count ranks, once for each leader from @first_leader to 1. */
 #define NETWORK_RANKS_TEST(name, lay_out, count, first_leader)                         \
-	static void name##_rank(CHECKS, int rank);                                     \
-	static int name##_main(void *_metadata, int rank)                              \
-	{                                                                              \
-		name##_rank(CHECKED, rank);                                            \
-		return ((struct __test_metadata *)_metadata)->exit_code;               \
-	}                                                                              \
+	static int name##_main(void *argument, int rank);                              \
 	TEST(name)                                                                     \
 	{                                                                              \
 		for (leader = first_leader; leader < 2; leader++) {                    \
@@ -60,7 +55,7 @@ static inline void expect_carriers(CHECKS, struct vicqp_comm *world, const char 
 			TH_LOG("with rank %d as the leader", leader);                  \
 		}                                                                      \
 	}                                                                              \
-	static void name##_rank(CHECKS, int rank)
+	RANK_BODY(name)
 
 /* Two ranks, which each lead in turn. They join and leave the job by themselves. */
 #define NETWORK_TEST(name, lay_out) NETWORK_RANKS_TEST(name, lay_out, 2, 0)
@@ -71,8 +66,7 @@ static inline void run_job(CHECKS, const char *names)
 	struct vicqp_comm *world = join(CHECKED);
 
 	expect_carriers(CHECKED, world, names);
-	leave_together(CHECKED, world);
-	ASSERT_STREQ("", rank_reports());
+	leave_quietly(CHECKED, world);
 }
 
 #define CARRIERS_TEST(name, lay_out, names) \

@@ -260,8 +260,7 @@ static void run_jobs(CHECKS, int rank, void (*send_bad_packets)(void))
 	disturb(CHECKED, world, send_bad_packets);
 	pass_half(CHECKED, world, 10);
 	greet(CHECKED, world, !rank, MIB);
-	leave_together(CHECKED, world);
-	ASSERT_STREQ("", rank_reports());
+	leave_quietly(CHECKED, world);
 }
 
 BAD_PACKETS_TEST(truncated, truncate_packets)

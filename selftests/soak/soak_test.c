@@ -51,16 +51,6 @@ static size_t count_threads(void)
 	return (size_t)count_entries("/proc/self/task");
 }
 
-static size_t mapped_bytes(void)
-{
-	FILE *file = fopen("/proc/self/statm", "re");
-	char line[128];
-
-	VERIFY(file && fgets(line, sizeof(line), file));
-	fclose(file);
-	return strtoul(line, NULL, 10) * getpagesize();
-}
-
 static struct gauge {
 	const char *name;
 	size_t (*read)(void);
