@@ -25,6 +25,7 @@ struct survey {
 	json_t *rows;
 	json_t *faults;
 
+	struct version intact[2]; /* of each chain, the last that was found so */
 	uint64_t number; /* of the version being read */
 	uint64_t bytes_read;
 	uint64_t next_progress;
@@ -78,6 +79,19 @@ static void add_fault(struct survey *survey, struct summary *summary, const char
 					"file", file, "fault", describe_damage(error)));
 }
 
+/* Neighbours in a chain share most of their blocks, which need be read only once. */
+static void skip_checked(const struct survey *survey, struct shelf *shelf, struct reading *reading)
+{
+	const struct version intact = survey->intact[reading->index->chain];
+	struct index checked;
+
+	if (!intact.number || reading->index->size <= BLOCK_BYTES ||
+	    shelf_read_index(shelf, intact, &checked))
+		return;
+	reading_skip_shared(reading, &checked);
+	index_destroy(&checked);
+}
+
 static void check_blocks(struct survey *survey, struct summary *summary, struct shelf *shelf,
 			 const struct index *index)
 {
@@ -87,8 +101,10 @@ static void check_blocks(struct survey *survey, struct summary *summary, struct 
 	reading.culprit = summary->version;
 	reading.on_progress = show_progress;
 	reading.context = survey;
-	if (!error)
+	if (!error) {
+		skip_checked(survey, shelf, &reading);
 		reading_try(&reading, shelf);
+	}
 	if (error || reading.error)
 		add_fault(survey, summary, piece_name(shelf->rank, reading.culprit).text,
 			  error ?: reading.error);
@@ -160,6 +176,8 @@ static bool examine(struct survey *survey, struct version version, bool reads_bl
 	for (uint32_t i = 0; i < survey->listing.rank_count; i++)
 		examine_piece(survey, summary, survey->listing.ranks[i], reads_blocks);
 	check_presence(survey, summary);
+	if (reads_blocks && !summary->faults)
+		survey->intact[summary->header.chain] = version;
 	if (!faccessat(survey->folder, commit_name(version).text, F_OK, AT_SYMLINK_NOFOLLOW) ||
 	    errno != ENOENT)
 		return true;

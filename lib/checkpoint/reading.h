@@ -21,6 +21,9 @@ struct reading {
 /* It must be destroyed even after an error. */
 int reading_init(struct reading *reading, const struct index *index, uint8_t *const *items);
 void reading_destroy(struct reading *reading);
+/* Before blocks are only checked: passes over those that a piece found whole on the shelf shares.
+ */
+void reading_skip_shared(struct reading *reading, const struct index *checked);
 /* Takes from @shelf what it can of the blocks that are missing. */
 void reading_try(struct reading *reading, struct shelf *shelf);
 

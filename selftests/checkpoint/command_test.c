@@ -38,6 +38,74 @@ STATE_TEST(verify_names_what_is_missing, 3)
 	ASSERT_EQ(0, count_files("empty/*", NULL));
 }
 
+/* A shell's counts in /proc include those of the children that it has waited for. */
+static void expect_io(CHECKS, struct state *state, const char *counter, size_t most)
+{
+	ONCE(state,
+	     COMMAND " verify shared >out && awk '$1 == \"%s:\" { n = $2 } "
+		     "END { exit !(n > 0 && n < %zu) }' /proc/$$/io || ! cat /proc/$$/io",
+	     VICQP, counter, most);
+}
+
+STATE_TEST(verify_reads_a_shared_block_once, 1)
+{
+	state_build(CHECKED, state, "shared", OPTIONS(.keep = 40), 40);
+	expect_io(CHECKED, state, "rchar", 40 * STATE_SIZE / 2);
+}
+
+STATE_TEST(verify_blames_just_the_versions_that_have_a_bad_block, 1)
+{
+	state_build(CHECKED, state, "shared", OPTIONS(.keep = 9), 6);
+	flip_bit(CHECKED, state, "shared/rank-0/00000001-*", BLOCK);
+	expect(CHECKED, state, "verify shared", 1, "[.faults[].number] == [1]");
+	flip_bit(CHECKED, state, "shared/rank-0/00000003-*", 0);
+	expect(CHECKED, state, "verify shared", 1, "[.faults[].number] == [3, 1]");
+	flip_bit(CHECKED, state, "shared/rank-0/00000002-*", 2 * BLOCK + BLOCK / 2);
+	expect(CHECKED, state, "verify shared", 1, "[.faults[].number] == [6, 4, 3, 2, 1]");
+}
+
+/* Region N has N bytes, but a few have N KiB. Returns the size of all. */
+static size_t add_regions(CHECKS, struct state *state, uint8_t *bytes, int count)
+{
+	size_t total = 0;
+
+	for (int i = 0; i < count; i++) {
+		const size_t size = i % 500 == 499 ? (size_t)i * KIB : (size_t)i;
+		char name[16];
+
+		snprintf(name, sizeof(name), "%05d", i);
+		ASSERT_EQ(0, vicqp_checkpoint_add_region(state->checkpoint, name, bytes + total,
+							 size));
+		total += size;
+	}
+	return total;
+}
+
+STATE_TEST(small_regions_share_reads_and_come_back, 1)
+{
+	const int count = 1200;
+	uint8_t *saved = scratch(4 * MIB), *restored = scratch(4 * MIB);
+	struct vicqp_checkpoint_info info;
+	size_t size;
+
+	state_open(CHECKED, state, "shared", NULL);
+	size = add_regions(CHECKED, state, saved, count);
+	for (size_t i = 0; i < size; i++)
+		saved[i] = (uint8_t)(i % 251);
+	for (uint64_t step = 1; step <= 3; step++) {
+		saved[step * size / 4]++;
+		ASSERT_EQ(0, state_save(state, step));
+	}
+	state_open(CHECKED, state, "shared", NULL);
+	add_regions(CHECKED, state, restored, count);
+	ASSERT_EQ(0, vicqp_checkpoint_restore(state->checkpoint, &info));
+	ASSERT_EQ(3, info.step);
+	ASSERT_EQ(0, memcmp(saved, restored, size));
+	expect_io(CHECKED, state, "syscr", count / 4);
+	flip_bit(CHECKED, state, "shared/rank-0/00000002-*", 1000);
+	expect(CHECKED, state, "verify shared", 1, "[.faults[].number] == [2]");
+}
+
 STATE_TEST(prune_removes_only_what_no_kept_version_needs, 2)
 {
 	state_build(CHECKED, state, "shared", OPTIONS(.keep = 9), 8);
