@@ -9,17 +9,26 @@
 
 static void say(const struct dss_output *output, const char *text, const char *json)
 {
-	fputs(output->json ? json : text, output->stream);
+	dss_put(output, output->json ? json : text);
+}
+
+static void print_indent(const struct dss_output *output, int indent)
+{
+	while (indent--)
+		dss_put(output, " ");
 }
 
 static void print_type(const struct dss_output *output, const struct dss_item *item)
 {
-	if (!output->json)
-		fputs(dss_type_label(item->id).bytes, output->stream);
-	else if (item->type->kind == DSS_USER)
+	if (item->type->kind != DSS_USER) {
+		say(output, "", "\"type\": \"");
+		dss_put(output, item->type->name);
+		say(output, "", "\"");
+	} else if (output->json) {
 		fprintf(output->stream, "\"type\": %u", item->id);
-	else
-		fprintf(output->stream, "\"type\": \"%s\"", item->type->name);
+	} else {
+		dss_put(output, dss_type_label(item->id).bytes);
+	}
 }
 
 /* NOLINTBEGIN(misc-no-recursion): the reader bounds it */
@@ -38,7 +47,7 @@ static int print_nested(const struct dss_output *output, struct dss_reader *inne
 	}
 	say(output, "{\n", "{\"items\": [\n");
 	error = print_items(output, inner, indent + INDENT);
-	fprintf(output->stream, "%*s", indent, "");
+	print_indent(output, indent);
 	say(output, "}", "]}");
 	return error;
 }
@@ -84,14 +93,14 @@ static int print_item(const struct dss_output *output, struct dss_reader *reader
 
 	if (error)
 		return error;
-	fprintf(output->stream, "%*s", indent, "");
+	print_indent(output, indent);
 	say(output, "", "{");
 	print_type(output, &item);
 	if (!output->json && item.count != 1)
 		fprintf(output->stream, "[%zu]", item.count);
 	say(output, item.count ? " " : "", ", \"values\": [");
 	for (size_t i = 0; !error && i < item.count; i++) {
-		fputs(i ? ", " : "", output->stream);
+		dss_put(output, i ? ", " : "");
 		error = print_value(output, reader, item.type, indent);
 	}
 	say(output, "\n", dss_reader_left(reader) ? "]},\n" : "]}\n");
@@ -125,8 +134,10 @@ static int print_buffer(const struct dss_output *output, struct dss_buffer *buff
 	if (!ours)
 		return DSS_FAIL(buffer, -ENOENT, "the locale C.UTF-8 is not installed");
 	callers = uselocale(ours);
+	flockfile(output->stream);
 	error = output->json ? print_nested(output, &reader, 0) : print_items(output, &reader, 0);
 	say(output, "", "\n");
+	funlockfile(output->stream);
 	uselocale(callers);
 	freelocale(ours);
 	if (!error && ferror(output->stream))

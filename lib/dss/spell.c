@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <wchar.h>
 
+#define LAST_ASCII 0x7f
 #define LAST_CHARACTER 0x10ffff
 /* Most readers of JSON round the integers from here on. */
 #define JSON_INEXACT (UINT64_C(1) << 53)
@@ -14,8 +15,11 @@
 /* The length of the UTF-8 character at @string, or 0 if there is none. */
 static size_t decode(const char *string, wchar_t *character)
 {
-	const size_t length = mbrtowc(character, string, strnlen(string, 4), &(mbstate_t){ 0 });
+	size_t length = 1;
 
+	*character = (unsigned char)*string;
+	if (*character > LAST_ASCII)
+		length = mbrtowc(character, string, strnlen(string, 4), &(mbstate_t){ 0 });
 	return length <= 4 && *character <= LAST_CHARACTER ? length : 0;
 }
 
@@ -29,7 +33,12 @@ static bool is_utf8(const char *string)
 	return length;
 }
 
-/* Prints a character of @length bytes at @string. JSON is kept to ASCII. */
+static bool is_plain(char byte)
+{
+	return byte >= ' ' && byte <= '~' && byte != '"' && byte != '\\';
+}
+
+/* Prints a character that is not plain, of @length bytes at @string. JSON is kept to ASCII. */
 static void spell_character(const struct dss_output *output, wchar_t character, const char *string,
 			    size_t length)
 {
@@ -38,9 +47,9 @@ static void spell_character(const struct dss_output *output, wchar_t character, 
 	const unsigned int code = (unsigned int)character;
 
 	if (found)
-		fprintf(output->stream, "\\%c", letters[found - special]);
-	else if (wcwidth(character) > 0 && (length == 1 || !output->json))
-		fwrite(string, 1, length, output->stream);
+		dss_put(output, (char[]){ '\\', letters[found - special], '\0' });
+	else if (!output->json && wcwidth(character) > 0)
+		fwrite_unlocked(string, 1, length, output->stream);
 	else if (code <= 0xffff)
 		fprintf(output->stream, "\\u%04x", code);
 	else
@@ -51,44 +60,58 @@ static void spell_character(const struct dss_output *output, wchar_t character, 
 void dss_spell_string(const struct dss_output *output, const char *string)
 {
 	if (!string) {
-		fputs("null", output->stream);
+		dss_put(output, "null");
 		return;
 	}
 	if (output->json && !is_utf8(string)) {
-		fputs("{\"hex\": ", output->stream);
+		dss_put(output, "{\"hex\": ");
 		dss_spell_bytes(output, string, strlen(string));
-		fputc('}', output->stream);
+		dss_put(output, "}");
 		return;
 	}
-	fputc('"', output->stream);
+	dss_put(output, "\"");
 	while (*string) {
 		wchar_t character;
 		const size_t length = decode(string, &character);
 
-		if (length)
+		if (is_plain(*string))
+			putc_unlocked(*string, output->stream);
+		else if (length)
 			spell_character(output, character, string, length);
 		else
 			fprintf(output->stream, "\\x%02x", (unsigned char)*string);
 		string += length ?: 1;
 	}
-	fputc('"', output->stream);
+	dss_put(output, "\"");
 }
 
 void dss_spell_bytes(const struct dss_output *output, const void *bytes, size_t size)
 {
-	fputc(output->json ? '"' : '<', output->stream);
-	for (size_t i = 0; i < size; i++)
-		fprintf(output->stream, "%02x", ((const unsigned char *)bytes)[i]);
-	fputc(output->json ? '"' : '>', output->stream);
+	static const char digits[] = "0123456789abcdef";
+
+	dss_put(output, output->json ? "\"" : "<");
+	for (const unsigned char *byte = bytes; size--; byte++) {
+		putc_unlocked(digits[*byte >> 4], output->stream);
+		putc_unlocked(digits[*byte & 15], output->stream);
+	}
+	dss_put(output, output->json ? "\"" : ">");
 }
 
 static void spell_integer(const struct dss_output *output, uint64_t bits, uint64_t sign)
 {
-	const uint64_t magnitude = bits & sign ? 2 * sign - bits : bits;
+	uint64_t magnitude = bits & sign ? 2 * sign - bits : bits;
 	const char *quote = output->json && magnitude >= JSON_INEXACT ? "\"" : "";
+	char text[24] = "", *first = &text[sizeof(text) - 1];
 
-	fprintf(output->stream, "%s%s%" PRIu64 "%s", quote, bits & sign ? "-" : "", magnitude,
-		quote);
+	do {
+		*--first = (char)('0' + magnitude % 10);
+		magnitude /= 10;
+	} while (magnitude);
+	if (bits & sign)
+		*--first = '-';
+	dss_put(output, quote);
+	dss_put(output, first);
+	dss_put(output, quote);
 }
 
 /* With the digits that it takes to read the same bits back. */
@@ -111,18 +134,21 @@ static void spell_real(const struct dss_output *output, const struct dss_type *t
 	}
 	for (int digits = single ? FLT_DIG : DBL_DIG; digits <= DBL_DECIMAL_DIG; digits++) {
 		snprintf(text, sizeof(text), "%.*g", digits, wide);
-		if ((single ? strtof(text, NULL) : strtod(text, NULL)) == wide)
+		if (digits == DBL_DECIMAL_DIG ||
+		    (single ? strtof(text, NULL) : strtod(text, NULL)) == wide)
 			break;
 	}
-	if (isinf(wide))
+	if (isinf(wide)) {
 		fprintf(output->stream, "%s%s%s", quote, text, quote);
-	else
-		fprintf(output->stream, "%s%s", text, strpbrk(text, ".e") ? "" : ".0");
+		return;
+	}
+	dss_put(output, text);
+	dss_put(output, strpbrk(text, ".e") ? "" : ".0");
 }
 
 static void spell_time(const struct dss_output *output, const struct vicqp_dss_time *time)
 {
-	fputs(output->json ? "{\"seconds\": " : "", output->stream);
+	dss_put(output, output->json ? "{\"seconds\": " : "");
 	spell_integer(output, (uint64_t)time->seconds, UINT64_C(1) << 63);
 	fprintf(output->stream, output->json ? ", \"nanoseconds\": %u}" : "s+%uns",
 		time->nanoseconds);
@@ -136,7 +162,7 @@ void dss_spell_flat(const struct dss_output *output, const struct dss_type *type
 		spell_real(output, type, value);
 		break;
 	case DSS_BOOL:
-		fputs(dss_bits(type, value) ? "true" : "false", output->stream);
+		dss_put(output, dss_bits(type, value) ? "true" : "false");
 		break;
 	case DSS_TIME:
 		spell_time(output, &value->time);

@@ -6,9 +6,16 @@
 #include "dss/reader.h"
 
 struct dss_output {
-	FILE *stream;
+	FILE *stream; /* locked by the caller */
 	bool json;
 };
+
+/* For the few characters between values, this is several times faster than fputs(). */
+static inline void dss_put(const struct dss_output *output, const char *text)
+{
+	for (; *text; text++)
+		putc_unlocked(*text, output->stream);
+}
 
 void dss_spell_string(const struct dss_output *output, const char *string);
 void dss_spell_bytes(const struct dss_output *output, const void *bytes, size_t size);

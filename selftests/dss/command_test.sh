@@ -22,6 +22,7 @@ store mixed 1 05 01 2a000000 0a 02 0100000000000000 ffffffffffffffff \
 # An escape sequence, quotes and a line end; e acute, an emoji, CSI and a change of direction;
 # then a surrogate, an overlong slash and a cut character.
 store strings 1 11 04 09 1b5b324a225c0a7f00 0c c3a9f09f9880c29be280ae00 08 eda080c0af41e200 00
+store extremes 1 03 03 807f00 06 02 0000000000000080 ffffffffffff1f00 11 01 05 1f207e7f00 12 01 03 00a5ff
 store plain 0 01 2a000000
 store empty 1
 store damaged 1 05 01 2a000000 11 01 05 6869
@@ -69,6 +70,12 @@ string[4] "\u001b[2J\"\\\n\u007f", "é😀\u009b\u202e", "\xed\xa0\x80\xc0\xafA\
 END
 check 'strings are exact in JSON' json_is strings '[{type: "string", values:
 	["\u001b[2J\"\\\n\u007f", "é😀\u009b\u202e", {hex: "eda080c0af41e2"}, null]}]'
+check 'the ends of each range are spelt right' prints extremes <<'END'
+int8[3] -128, 127, 0
+int64[2] -9223372036854775808, 9007199254740991
+string "\u001f ~\u007f"
+blob <00a5ff>
+END
 check 'an empty buffer has no items' json_is empty '[]'
 check 'standard input is read' reads_a_pipe
 check 'a plain buffer is explained' refuses 1 VICQP_DSS_DESCRIBE=1 plain
