@@ -32,9 +32,10 @@ json_t *cluster_gather(const struct cluster *cluster, json_t *mine);
 
 /*
  * Connects all hosts. Returns an object for each pair whose matching this host led, as
- * "vicqp match --json" shows them.
+ * "vicqp match --json" shows them. Its weights and rails, which are most of its size, stay empty
+ * unless @with_details.
  */
-json_t *cluster_match(const struct cluster *cluster);
+json_t *cluster_match(const struct cluster *cluster, bool with_details);
 /* An object that names the two hosts. */
 json_t *cluster_pair(const struct cluster *cluster, int from, int to);
 /* Sorts such objects by their hosts, and otherwise keeps their order. Takes over @pairs. */

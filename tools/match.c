@@ -58,7 +58,7 @@ static int match_run(int argc, char **argv)
 
 	parse_options(&match_command, argc, argv, options, ARRAY_SIZE(options));
 	cluster_join(&cluster, &match_command);
-	pairs = cluster_sort(cluster_gather(&cluster, cluster_match(&cluster)));
+	pairs = cluster_sort(cluster_gather(&cluster, cluster_match(&cluster, true)));
 	document = json_pack("{so}", "pairs", pairs);
 	json_array_foreach(pairs, index, pair) {
 		if (!json_is_null(json_object_get(pair, "error")))

@@ -15,6 +15,7 @@
 struct outcomes {
 	const struct cluster *cluster;
 	json_t **pairs; /* by the other host; NULL if that one leads */
+	bool with_details;
 };
 
 static int host_of(const struct cluster *cluster, const struct channel *channel)
@@ -87,7 +88,7 @@ static void note_match(void *context, const struct channel *channel,
 	int host = host_of(outcomes->cluster, channel);
 	bool is_from_here = outcomes->cluster->host < host;
 
-	if (host == NO_HOST)
+	if (host == NO_HOST || !outcomes->with_details)
 		return;
 	json_object_set_new(outcomes->pairs[host], "weights",
 			    describe_weights(outcome, is_from_here));
@@ -151,10 +152,11 @@ static void await_outcome(const struct cluster *cluster, int host, json_t *pair,
 		json_object_set_new(pair, "error", json_string(strerror(-channel->error)));
 }
 
-json_t *cluster_match(const struct cluster *cluster)
+json_t *cluster_match(const struct cluster *cluster, bool with_details)
 {
 	struct outcomes outcomes = { cluster,
-				     allocate((size_t)cluster->host_count, sizeof(json_t *)) };
+				     allocate((size_t)cluster->host_count, sizeof(json_t *)),
+				     with_details };
 	const struct link_observer observer = { .matched = note_match,
 						.failed = note_failure,
 						.context = &outcomes };

@@ -55,9 +55,13 @@ static size_t character_length(const char *bytes, size_t size)
 
 json_t *output_text(const char *bytes, size_t size)
 {
-	const char *end = bytes + strnlen(bytes, size);
+	const size_t whole = strnlen(bytes, size);
+	const char *end = bytes + whole;
 	struct text text;
+	json_t *valid = whole < sizeof(text.bytes) ? json_stringn(bytes, whole) : NULL;
 
+	if (valid)
+		return valid;
 	text_init(&text);
 	/* Stopping early keeps the last character whole. */
 	while (bytes < end && text.length + LONGEST_CHARACTER < sizeof(text.bytes)) {
@@ -98,7 +102,13 @@ void print_json(const json_t *document)
 
 static void cell_add(struct cell *cell, const char *string)
 {
-	while (*string) {
+	size_t plain = 0;
+
+	while (string[plain] >= ' ' && string[plain] <= '~')
+		plain++;
+	text_add(&cell->text, "%.*s", (int)plain, string);
+	cell->width += (int)plain;
+	for (string += plain; *string;) {
 		wchar_t character;
 		int length = mbtowc(&character, string, MB_LEN_MAX);
 		int width = length > 0 ? wcwidth(character) : 0;

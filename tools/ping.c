@@ -44,7 +44,7 @@ static int partner_of(int host, int hosts, int round)
 
 static json_t *connect_hosts(const struct cluster *cluster)
 {
-	json_t *pairs = cluster_match(cluster), *links = json_array(), *pair;
+	json_t *pairs = cluster_match(cluster, false), *links = json_array(), *pair;
 	size_t index;
 
 	json_array_foreach(pairs, index, pair) {

@@ -171,24 +171,31 @@ static json_t *describe_rail(const struct stats_rail *rail, const struct stats_r
 	return row;
 }
 
-static void add_rails(json_t *row, const struct sighting *now, const struct sighting *earlier,
-		      uint64_t elapsed)
+static json_t *describe_rails(const struct sighting *now, const struct sighting *earlier,
+			      uint64_t elapsed)
 {
 	json_t *rails = json_array();
-	uint32_t live = 0, dead = 0;
 
 	for (uint32_t i = 0; i < now->rail_count; i++) {
 		const struct stats_rail *rail = &now->snapshot->rails[i];
 
-		live += is_up(rail);
-		dead += rail->state == STATS_DEAD;
 		json_array_append_new(rails,
 				      describe_rail(rail, find_rail(earlier, rail, i), elapsed));
+	}
+	return rails;
+}
+
+static void count_rails(json_t *row, const struct sighting *now)
+{
+	uint32_t live = 0, dead = 0;
+
+	for (uint32_t i = 0; i < now->rail_count; i++) {
+		live += is_up(&now->snapshot->rails[i]);
+		dead += now->snapshot->rails[i].state == STATS_DEAD;
 	}
 	json_object_set_new(row, "peers", json_integer(now->snapshot->peer_count));
 	json_object_set_new(row, "live_rails", json_integer(live));
 	json_object_set_new(row, "dead_rails", json_integer(dead));
-	json_object_set_new(row, "rails", rails);
 	if (now->snapshot->rail_count > now->rail_count)
 		report(NO_RANK, "showing only the first %u rails of process %d", now->rail_count,
 		       now->pid);
@@ -201,7 +208,8 @@ static json_t *describe_user(uid_t uid)
 	return user ? output_text(user->pw_name, SIZE_MAX) : json_sprintf("%u", uid);
 }
 
-static json_t *describe_queue_pair(const struct sighting *now, const struct sighting *earlier)
+static json_t *describe_queue_pair(const struct sighting *now, const struct sighting *earlier,
+				   bool with_rails)
 {
 	const struct stats_snapshot *snapshot = now->snapshot;
 	uint64_t elapsed = snapshot->time - min_u64(snapshot->time, earlier->snapshot->time);
@@ -222,7 +230,9 @@ static json_t *describe_queue_pair(const struct sighting *now, const struct sigh
 	json_object_set_new(row, "module",
 			    has_module ? describe_counters(snapshot, module, ARRAY_SIZE(module)) :
 					 json_null());
-	add_rails(row, now, earlier, elapsed);
+	count_rails(row, now);
+	if (with_rails)
+		json_object_set_new(row, "rails", describe_rails(now, earlier, elapsed));
 	return row;
 }
 
@@ -238,7 +248,7 @@ static const struct sighting *find_earlier(const struct sightings *earlier,
 }
 
 /* NULL once it has reported an error. */
-static json_t *watch(uint64_t interval)
+static json_t *watch(uint64_t interval, bool with_rails)
 {
 	const struct timespec pause = clock_timespec(max_u64(interval, SHORTEST_INTERVAL));
 	struct sightings earlier = { 0 }, now = { 0 };
@@ -249,9 +259,10 @@ static json_t *watch(uint64_t interval)
 		nanosleep(&pause, NULL);
 	rows = error || snapshots_take(&now, false) ? NULL : json_array();
 	for (uint32_t i = 0; rows && i < now.count; i++)
-		json_array_append_new(
-			rows,
-			describe_queue_pair(&now.list[i], find_earlier(&earlier, &now.list[i])));
+		json_array_append_new(rows,
+				      describe_queue_pair(&now.list[i],
+							  find_earlier(&earlier, &now.list[i]),
+							  with_rails));
 	snapshots_free(&earlier);
 	snapshots_free(&now);
 	return rows;
@@ -284,7 +295,7 @@ static int stat_run(int argc, char **argv)
 	json_t *rows, *document;
 
 	parse_options(&stat_command, argc, argv, options, ARRAY_SIZE(options));
-	rows = watch(interval);
+	rows = watch(interval, with_rails || as_json);
 	if (!rows)
 		return EXIT_FAILURE;
 	document = json_pack("{so}", "queue_pairs", rows);

@@ -72,7 +72,8 @@ static void examine_paths(struct examination *examination, json_t *pairs)
 
 static void examine_cluster(struct examination *examination, const struct cluster *cluster)
 {
-	json_t *pairs = cluster_sort(cluster_gather(cluster, cluster_match(cluster))), *finding;
+	json_t *pairs = cluster_sort(cluster_gather(cluster, cluster_match(cluster, false)));
+	json_t *finding;
 	size_t index;
 
 	if (cluster->host != NO_HOST)
