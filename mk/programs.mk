@@ -72,7 +72,7 @@ $(BUILD)/bench/instructions: $(CORE)
 $(BUILD)/bench/peers: $(call test_helpers,sim) $(TEST_NEEDS_sim)
 
 # The same benchmarks over the library's own calls.
-API_BENCHMARKS := $(BUILD)/bench/msg-api $(BUILD)/bench/queues-api
+API_BENCHMARKS := $(patsubst %,$(BUILD)/bench/%-api,msg queues rma)
 
 $(BUILD)/obj/bench/%-api.o: bench/%.c $(wildcard bench/*.h) $(FLAGS_FILE)
 	$(call compile,-DOVER_API)

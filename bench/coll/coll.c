@@ -20,7 +20,7 @@
 #include "calls.h"
 
 #define BATCHES 5
-#define ROOM (16 << 20)
+#define ROOM (160 << 20)
 
 static double out[ROOM / sizeof(double)], in[ARRAY_SIZE(out)];
 static int rank, ranks;
@@ -102,6 +102,12 @@ static double step_seconds(const struct kind *kind, size_t size, double seconds)
 	return median(times, BATCHES) / (double)steps;
 }
 
+static void fill(size_t size)
+{
+	for (size_t i = 0; i < DIV_ROUND_UP(size, sizeof(double)); i++)
+		out[i] = in[i] = 1;
+}
+
 static void run_case(const char *name, double seconds)
 {
 	for (const struct kind *kind = kinds; kind < kinds + ARRAY_SIZE(kinds); kind++) {
@@ -114,6 +120,7 @@ static void run_case(const char *name, double seconds)
 		size <<= *unit == 'M' ? 20 : *unit == 'K' ? 10 : 0;
 		if (size < kind->smallest || size > ROOM / (size_t)(kind->is_per_rank ? ranks : 1))
 			break;
+		fill(size * (size_t)(kind->is_per_rank ? ranks : 1));
 		seconds = step_seconds(kind, size, seconds);
 		if (!rank)
 			dprintf(1, "%s %.3f us\n", name, seconds * 1e6);
@@ -124,8 +131,6 @@ static void run_case(const char *name, double seconds)
 
 int main(int argc, char **argv)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(out); i++)
-		out[i] = in[i] = 1;
 	job_join(&rank, &ranks);
 	for (int i = 2; i < argc; i++)
 		run_case(argv[i], strtod(argv[1], NULL));

@@ -2,6 +2,7 @@
 # shellcheck shell=bash
 # The library's collectives beside Open MPI's over TCP, with one rank on each of 2 and of 8 hosts.
 # Eight ranks share two cores, so there Open MPI is told to yield.
+# In a setup named mpi2 or mpi8, our figure is that of the MPI program under "vicqp exec".
 
 # shellcheck disable=SC2034 # for bench/run
 SUITE_PEERS='btl ucx'
@@ -17,9 +18,9 @@ suite_cases() {
 }
 
 suite_measure() {
-	local contender=$1 hosts=${2#hosts} names=("${@:3}") program=coll-mpi
+	local contender=$1 hosts=${2##*[a-z]} names=("${@:3}") program=coll-mpi
 
-	[[ $contender != vicqp ]] || program=coll-api
+	[[ $contender/$2 != vicqp/hosts* ]] || program=coll-api
 	VICQP_ENGINE=$(engine_for "${names[0]}") HOSTS=$hosts timeout -k 2 $((60 + 20 * ${#names[@]})) \
 		selftests/cluster/hosts "$hosts" bench/launch "$contender" \
 		"$VICQP_BUILD/bench/$program" "${CASE_SECONDS:-0.2}" "${names[@]##*/}" |

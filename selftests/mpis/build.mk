@@ -26,7 +26,7 @@ $(OTHER_MPI_TESTS): selftests/mpi/$$(@F).c $(wildcard selftests/mpi/cases.*) | $
 $(call for_other_mpis,msg): bench/msg.c $(wildcard bench/*.h) | $$(@D)/prefix
 	$(build_for_other_mpi)
 
-$(call for_other_mpis,rma): bench/rma/rma.c $(wildcard bench/*.h) | $$(@D)/prefix
+$(call for_other_mpis,rma): bench/rma.c $(wildcard bench/*.h) | $$(@D)/prefix
 	$(build_for_other_mpi)
 
 # The MPI-IO layer is built for one MPI, so each has a whole build. Debian's gfortran cannot read

@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /*
- * The latency of one-sided calls, each followed by a flush, on a target that waits in a barrier.
+ * The latency of one-sided calls, each followed by a flush, on a target that waits.
  *
  * usage: rma KIND:BYTES...     e.g. rma put:8 get:4096 add:8
  *
- *   put, get   MPI_Put and MPI_Get
- *   add        MPI_Fetch_and_op, which takes 8 bytes
+ *   put, get   MPI_Put and MPI_Get, or the library's
+ *   add        MPI_Fetch_and_op or vicqp_fetch_add(), which take 8 bytes
  *
  * Prints "KIND:BYTES MICROSECONDS us" for each: the median of 5 batches.
  */
@@ -13,13 +13,12 @@
 #include <string.h>
 
 #include "bench/batches.h"
-#include "bench/pair.h"
+#include "bench/window.h"
 
-#define TARGET 1
-#define LARGEST (1 << 20)
+#define LARGEST (128 << 20)
+#define TIMED_ALONE (1 << 20)
 #define CALLS_PER_STEP 16
 
-static MPI_Win window;
 static int size;
 /* Its first word is the count of calls so far, as is that of the window. */
 static int64_t words[LARGEST / sizeof(int64_t)];
@@ -34,24 +33,19 @@ static void expect(int64_t value, int64_t expected)
 static void put(void)
 {
 	words[0] = ++calls;
-	MPI_Put(words, size, MPI_BYTE, TARGET, 0, size, MPI_BYTE, window);
-	MPI_Win_flush(TARGET, window);
+	window_put(words, size);
 }
 
 static void get(void)
 {
 	words[0] = -1;
-	MPI_Get(words, size, MPI_BYTE, TARGET, 0, size, MPI_BYTE, window);
-	MPI_Win_flush(TARGET, window);
+	window_get(words, size);
 	expect(words[0], calls);
 }
 
 static void add(void)
 {
-	const int64_t one = 1;
-
-	MPI_Fetch_and_op(&one, words, MPI_INT64_T, TARGET, 0, MPI_SUM, window);
-	MPI_Win_flush(TARGET, window);
+	window_add_one(words);
 	expect(words[0], calls++);
 }
 
@@ -59,11 +53,12 @@ static void (*call)(void);
 
 static struct work step(void)
 {
+	const int count = size > TIMED_ALONE ? 1 : CALLS_PER_STEP;
 	const uint64_t start = clock_now();
 
-	for (int i = 0; i < CALLS_PER_STEP; i++)
+	for (int i = 0; i < count; i++)
 		call();
-	return (struct work){ clock_now() - start, CALLS_PER_STEP };
+	return (struct work){ clock_now() - start, count };
 }
 
 static void run_case(const char *name)
@@ -86,21 +81,12 @@ static void run_case(const char *name)
 
 int main(int argc, char **argv)
 {
-	int64_t *memory;
-
 	if (pair_open() != 2 || argc < 2)
 		errx(2, "usage, on two ranks: rma KIND:BYTES...");
-	MPI_Win_allocate(LARGEST, 1, MPI_INFO_NULL, MPI_COMM_WORLD, &memory, &window);
-	memset(memory, 0, LARGEST);
-	MPI_Barrier(MPI_COMM_WORLD);
-	if (rank != TARGET) {
-		MPI_Win_lock(MPI_LOCK_SHARED, TARGET, 0, window);
-		for (int i = 1; i < argc; i++)
-			run_case(argv[i]);
-		MPI_Win_unlock(TARGET, window);
-	}
-	MPI_Barrier(MPI_COMM_WORLD);
-	MPI_Win_free(&window);
+	window_open(LARGEST);
+	for (int i = 1; i < argc && rank != TARGET; i++)
+		run_case(argv[i]);
+	window_close();
 	pair_close();
 	return 0;
 }
