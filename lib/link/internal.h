@@ -94,6 +94,12 @@ void channel_set_peer_window(struct channel *channel, uint32_t window);
 /* The window that each peer is offered. */
 uint32_t link_receive_window(const struct link *link);
 
+/* Whether this is link_serve(), and not a poll of the program's own. */
+static inline bool link_polls_in_background(const struct link *link)
+{
+	return link->engine->will_sleep;
+}
+
 /* transmit.c */
 /* Returns whether a poll ends the run of writes, and if so learns whether to hold the next back. */
 bool link_end_run(struct link *link);

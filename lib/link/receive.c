@@ -303,7 +303,7 @@ bool link_poll(struct link *link)
 	link_settle(link);
 	if (link->has_shm_peers) {
 		has_moved = shm_poll(link->shm);
-		if (!link->engine->will_sleep && !shm_shares_poll(link->shm, has_moved))
+		if (!link_polls_in_background(link) && !shm_shares_poll(link->shm, has_moved))
 			return has_moved;
 	}
 	return poll_network(link) || has_moved;

@@ -336,7 +336,7 @@ bool link_end_run(struct link *link)
 	link_read_clock(link);
 	has_paused = link->now - link->run_seen_at > LONG_PAUSE;
 	/* An arrival may wake the background thread at any point of a run, or of its pause. */
-	if (!has_paused && link->engine->will_sleep)
+	if (!has_paused && link_polls_in_background(link))
 		return false;
 	if (has_paused && run <= MOST_PROMPT_WRITES)
 		link->prompt_writes = max_u32(link->prompt_writes, run);
