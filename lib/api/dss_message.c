@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <vicqp/coll.h>
 
+#include "base/bulk.h"
 #include "dss/buffer.h"
 
 static int transfer_ended(struct vicqp_dss *dss, int error)
@@ -47,7 +48,7 @@ static int receive(struct vicqp_comm *comm, int source, int tag, void **bytes,
 	if (error)
 		return error;
 	room = status->size;
-	*bytes = malloc(room ?: 1);
+	*bytes = bulk_alloc(room ?: 1);
 	if (!*bytes)
 		return -ENOMEM;
 	error = vicqp_improbe(comm, status->source, status->tag, &message, status);
@@ -56,7 +57,7 @@ static int receive(struct vicqp_comm *comm, int source, int tag, void **bytes,
 	/* Another thread did take it, and this is the next. */
 	if (status->size > room) {
 		free(*bytes);
-		*bytes = malloc(status->size);
+		*bytes = bulk_alloc(status->size);
 	}
 	error = vicqp_mrecv(&message, *bytes, *bytes ? status->size : 0, status);
 	return *bytes ? error : -ENOMEM;

@@ -7,6 +7,7 @@
 #include <string.h>
 #include <vicqp/coll.h>
 
+#include "base/bulk.h"
 #include "checkpoint/handle.h"
 #include "checkpoint/reading.h"
 #include "crcp/crcp.h"
@@ -109,7 +110,7 @@ static int make_contents(const struct attempt *attempt, struct contents *content
 		if (attempt->index.items[i].kind != ITEM_PACKED)
 			continue;
 		contents->sizes[i] = attempt->index.items[i].size;
-		contents->bytes[i] = contents->owned[i] = malloc(contents->sizes[i] + 1);
+		contents->bytes[i] = contents->owned[i] = bulk_alloc(contents->sizes[i] + 1);
 		error = contents->owned[i] ? 0 : -ENOMEM;
 	}
 	return error;

@@ -4,10 +4,9 @@
 #include <string.h>
 #include <sys/mman.h>
 
+#include "base/bulk.h"
 #include "checkpoint/handle.h"
 #include "crcp/crcp.h"
-
-#define HUGE_PAGE (UINT64_C(2) << 20)
 
 static int make_room(struct writer *writer, const struct items *items)
 {

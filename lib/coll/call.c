@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/bulk.h"
 #include "job/request.h"
 
 void call_begin(struct call *call, struct vicqp_comm *comm, uint64_t signature, int error)
@@ -164,7 +165,7 @@ void scratch_get(struct scratch *scratch, struct call *call, size_t size)
 	scratch->bytes = NULL;
 	if (call->error)
 		return;
-	scratch->bytes = size <= sizeof(scratch->small) ? scratch->small : malloc(size);
+	scratch->bytes = size <= sizeof(scratch->small) ? scratch->small : bulk_alloc(size);
 	if (!scratch->bytes)
 		call_fail(call, -ENOMEM);
 }

@@ -11,6 +11,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/bulk.h"
 #include "base/nearest.h"
 #include "base/clock.h"
 #include "coll/pipeline.h"
@@ -120,7 +121,7 @@ static void receive_first(struct cast *cast, int parent)
 		end_stage(cast, STAGE_WAITING);
 		if (cast->allocates && !call->error) {
 			call->signature = size;
-			cast->bytes = malloc(max_u64(size, 1));
+			cast->bytes = bulk_alloc(max_u64(size, 1));
 			call_fail(call, cast->bytes ? 0 : -ENOMEM);
 		}
 	}

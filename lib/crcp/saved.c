@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <stdlib.h>
 
+#include "base/bulk.h"
 #include "job/request.h"
 
 #define SAVED_VERSION 1
@@ -80,7 +81,7 @@ static int copy_bytes(struct saved_comm *comm)
 
 	for (size_t i = 0; i < comm->count; i++)
 		total += comm->messages[i].envelope.size;
-	comm->bytes = malloc(total + 1);
+	comm->bytes = bulk_alloc(total + 1);
 	if (!comm->bytes)
 		return -ENOMEM;
 	next = comm->bytes;

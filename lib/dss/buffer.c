@@ -8,6 +8,7 @@
 #include <stdarg.h>
 #include <stdlib.h>
 
+#include "base/bulk.h"
 #include "base/report.h"
 #include "base/settings.h"
 
@@ -188,7 +189,7 @@ static unsigned char *move_items(struct dss_buffer *buffer, size_t size)
 
 	if (buffer->block && !buffer->lent && buffer->dss.next == buffer->start)
 		return realloc(buffer->block, size);
-	block = malloc(size);
+	block = bulk_alloc(size);
 	if (!block)
 		return NULL;
 	if (buffer->block) {
@@ -377,7 +378,7 @@ EXPORT int vicqp_dss_load(struct vicqp_dss *dss, const void *bytes, size_t size)
 		end_loans(buffer);
 		return 0;
 	}
-	block = malloc(size);
+	block = bulk_alloc(size);
 	if (!block)
 		return DSS_NO_MEMORY(buffer);
 	take_block(buffer, &header, memcpy(block, bytes, size));

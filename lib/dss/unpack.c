@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <stdlib.h>
 
+#include "base/bulk.h"
 #include "dss/reader.h"
 
 /* NOLINTBEGIN(misc-no-recursion): the reader bounds it */
@@ -64,7 +65,7 @@ static int copy_blob(const struct dss_reader *reader, const struct vicqp_dss_blo
 
 	if (!blob->size)
 		return 0;
-	bytes = malloc(blob->size);
+	bytes = bulk_alloc(blob->size);
 	if (!bytes)
 		return DSS_NO_MEMORY(reader->buffer);
 	*copy = (struct vicqp_dss_blob){ memcpy(bytes, blob->bytes, blob->size), blob->size };

@@ -2,6 +2,7 @@
 /* Every read and write of MPI-IO, as variants of one transfer. */
 #include <stdlib.h>
 
+#include "base/bulk.h"
 #include "mpiio/datatype.h"
 #include "mpiio/external32.h"
 #include "mpiio/handle.h"
@@ -77,7 +78,7 @@ static int stage(struct transfer *transfer, MPI_Datatype type)
 		return error;
 	transfer->size = transfer->count * signature_external_size(signature);
 	if (transfer->size <= INT64_MAX)
-		staging = malloc(sizeof(*staging) + transfer->size);
+		staging = bulk_alloc(sizeof(*staging) + transfer->size);
 	if (!staging) {
 		signature_free(signature);
 		return MPI_ERR_NO_MEM;
@@ -87,7 +88,7 @@ static int stage(struct transfer *transfer, MPI_Datatype type)
 		.layout = vicqp_layout_hold(transfer->layout),
 		.buffer = transfer->buffer,
 		.count = transfer->count,
-		.packed = malloc(packed_size),
+		.packed = bulk_alloc(packed_size),
 	};
 	transfer->staging = staging;
 	transfer->buffer = staging->external;

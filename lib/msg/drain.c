@@ -2,6 +2,7 @@
 /* Messages that came without credit: offers drained for a bookmark, and restored ones. */
 #include <errno.h>
 
+#include "base/bulk.h"
 #include "msg/internal.h"
 #include "msg/quiet.h"
 
@@ -19,7 +20,7 @@ static struct drained *drained_of(const struct message *message)
 
 static struct drained *drained_create(uint64_t size)
 {
-	struct drained *drained = size <= PTRDIFF_MAX ? malloc(sizeof(*drained) + size) : NULL;
+	struct drained *drained = size <= PTRDIFF_MAX ? bulk_alloc(sizeof(*drained) + size) : NULL;
 
 	if (drained)
 		*drained = (struct drained){ .fetch = { .state = STATE_DRAIN, .done = true } };
