@@ -122,6 +122,7 @@ struct engine {
 	const char *name;
 	uint32_t capacity; /* payload bytes that may safely wait to be received */
 	__be16 port;
+	bool places_bodies; /* its arrivals may be held, and copied straight to their place */
 	bool has_more; /* another receive() is likely to give something */
 	bool has_faults; /* a hint; ICMP errors come without it */
 	bool wants_places; /* set by the caller: guess_place() may have an answer */

@@ -369,6 +369,7 @@ static int create_queue_pair(struct kmod_engine *self, struct text *why)
 	self->udp.engine.ops = &kmod_ops;
 	self->udp.engine.arrival_fd = self->device;
 	self->udp.engine.capacity = min_u32(RECEIVE_BYTES / 4 * 3, create.held_bytes / 2);
+	self->udp.engine.places_bodies = true;
 	return 0;
 }
 

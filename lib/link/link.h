@@ -23,7 +23,7 @@
 /* What is written to the ordered stream at one time: a record and a body of up to this size. */
 #define RECORD_SIZE 32
 #define RECORD_BODY_LIMIT 65536
-/* Or of up to this size, while channel_is_quiet(). */
+/* Or of up to this size, if channel_takes_lone_body(). */
 #define LONE_BODY_LIMIT (512U << 10)
 
 enum stream_kind {
@@ -257,8 +257,8 @@ uint64_t link_serve(struct link *link);
 /* Tells the peers that have all we wrote that we are leaving. Returns how many channels remain. */
 uint32_t link_leave(struct link *link);
 
-/* Whether the channel has one rail on the network, with next to nothing on its way. */
-bool channel_is_quiet(struct channel *channel);
+/* It must have one rail on the network, with next to nothing on its way. */
+bool channel_takes_lone_body(struct channel *channel, uint64_t size);
 /* Appends to the ordered stream, and sends at once unless many writes have come without a poll. */
 int channel_write(struct channel *channel, const void *record, const void *body, uint32_t size);
 /* The same, but it leaves at the next flush or poll, and running out of memory is fatal. */

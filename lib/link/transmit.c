@@ -13,6 +13,8 @@
 #define WORTH_SENDING (48U << 10)
 /* Small ordered packets may overrun a window by this much, rather than wait behind bulk data. */
 #define SMALL_ALLOWANCE (4U << 10)
+/* Where a transfer lands in place, it beats a write and its copies from this size on. */
+#define PLACED_LONE_LIMIT (128U << 10)
 
 /* A write that is sent from the caller's memory, and only then copied to the stream. */
 struct direct_write {
@@ -379,8 +381,10 @@ static int write_to_stream(struct channel *channel, const void *record, const vo
 	return 0;
 }
 
-bool channel_is_quiet(struct channel *channel)
+bool channel_takes_lone_body(struct channel *channel, uint64_t size)
 {
+	if (size > (channel->link->engine->places_bodies ? PLACED_LONE_LIMIT : LONE_BODY_LIMIT))
+		return false;
 	link_settle(channel->link);
 	return channel->best && channel->rail_count == 1 && channel->in_flight <= SMALL_ALLOWANCE &&
 	       !channel_has_unsent(channel);

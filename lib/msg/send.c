@@ -265,9 +265,9 @@ ALWAYS_INLINE int port_inject(struct port *port, const struct envelope *envelope
 /* With no other traffic to hide behind, an offer's round trip costs more than a copy. */
 static NOINLINE bool is_better_written(struct session *session, const struct envelope *envelope)
 {
-	return envelope->size <= LONE_BODY_LIMIT && !(envelope->flags & REQUEST_SYNC) &&
-	       session->credit >= envelope->size && list_empty(&session->offers) &&
-	       channel_is_quiet(&session->channel);
+	return !(envelope->flags & REQUEST_SYNC) && session->credit >= envelope->size &&
+	       list_empty(&session->offers) &&
+	       channel_takes_lone_body(&session->channel, envelope->size);
 }
 
 /* Returns 0 if the request is done, 1 if it has to wait, or an error. */
