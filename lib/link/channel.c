@@ -36,7 +36,6 @@ void channel_doom(struct channel *channel, int error)
 	if (channel->error)
 		return;
 	channel->error = error;
-	channel->link->is_busy = true;
 	channel->link->has_dropped_peers |= error == -ENOMEM;
 	list_remove(&channel->all_node);
 	list_append(&channel->link->doomed, &channel->all_node);

@@ -170,7 +170,6 @@ void channel_expect_transfer(struct channel *channel, struct transfer *transfer,
 
 	channel->link->bulk_senders += list_empty(&stream->transfers);
 	channel->link->engine->wants_places = true;
-	channel->link->is_busy = true;
 	transfer_append(&stream->transfers, &stream->end, transfer, bytes, size);
 }
 

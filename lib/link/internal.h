@@ -28,7 +28,6 @@ static inline void channel_make_ready(struct channel *channel)
 {
 	if (list_empty(&channel->ready_node) && !channel->error)
 		list_append(&channel->link->ready, &channel->ready_node);
-	channel->link->is_busy = true;
 }
 
 static inline bool outstream_has_unsent(const struct outstream *stream)
@@ -40,6 +39,11 @@ static inline bool channel_has_unsent(const struct channel *channel)
 {
 	return outstream_has_unsent(&channel->out[STREAM_ORDERED]) ||
 	       outstream_has_unsent(&channel->out[STREAM_BULK]);
+}
+
+static inline void channel_note_unsent(const struct channel *channel)
+{
+	channel->link->has_unsent |= outstream_has_unsent(&channel->out[STREAM_ORDERED]);
 }
 
 static inline bool channel_is_all_acked(const struct channel *channel)

@@ -188,8 +188,8 @@ struct link {
 	uint32_t longest_run; /* of writes to one channel since the last poll, if it was long */
 	uint32_t run_seen; /* its length at a poll that did not end it */
 	uint32_t prompt_writes; /* how long a run may be and not wait to share packets */
-	/* Something waits to be sent, or a transfer is under way; link_tick() clears it. */
-	bool is_busy;
+	uint32_t transfers_out; /* not wholly acknowledged */
+	bool has_unsent; /* something could not be sent yet; link_tick() clears it */
 	bool is_closing; /* set by the client: no new peer is accepted */
 	bool has_copies; /* piece_take() left some to the engine, in this pass */
 	bool has_shm_peers;
@@ -256,6 +256,13 @@ void link_tick(struct link *link);
 uint64_t link_serve(struct link *link);
 /* Tells the peers that have all we wrote that we are leaving. Returns how many channels remain. */
 uint32_t link_leave(struct link *link);
+
+/* Whether it needs to be polled again soon. */
+static inline bool link_is_busy(const struct link *link)
+{
+	return link->has_unsent || link->transfers_out || link->bulk_senders ||
+	       !list_empty(&link->ready) || !list_empty(&link->doomed);
+}
 
 /* It must have one rail on the network, with next to nothing on its way. */
 bool channel_takes_lone_body(struct channel *channel, uint64_t size);

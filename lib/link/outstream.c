@@ -95,6 +95,7 @@ void channel_send_transfer(struct channel *channel, struct transfer *transfer, v
 {
 	transfer_append(&channel->out[STREAM_BULK].transfers, &channel->out[STREAM_BULK].end,
 			transfer, bytes, size);
+	channel->link->transfers_out++;
 	channel_make_ready(channel);
 }
 
@@ -123,6 +124,7 @@ static void release_first(struct channel *channel, enum stream_kind kind, int er
 
 		pool_put(&link->chunks[chunk->size_class], chunk);
 	} else {
+		link->transfers_out--;
 		link->client->transfer_sent(channel, transfer, error);
 	}
 }

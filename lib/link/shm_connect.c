@@ -134,7 +134,7 @@ static int create_peer(struct shm *shm, struct channel *channel)
 	shm->peers[peer->out_number] = peer;
 	shm->peer_count++;
 	shm->link->has_shm_peers = true;
-	shm->link->is_busy = true;
+	shm->link->has_unsent = true;
 	channel->shm = peer;
 	return 0;
 }

@@ -209,9 +209,9 @@ void shm_tick(struct shm *shm, bool is_idle)
 		link_poll(link);
 		shm->is_network_due = false;
 	}
-	link->is_busy |= !list_empty(&shm->opening);
+	link->has_unsent |= !list_empty(&shm->opening);
 	list_for_each(node, &shm->watched)
-		link->is_busy |= shm_has_unsent(container_of(node, struct shm_peer, node));
+		link->has_unsent |= shm_has_unsent(container_of(node, struct shm_peer, node));
 }
 
 uint64_t shm_rest(struct shm *shm)

@@ -217,7 +217,7 @@ static NOINLINE bool write_to_blocks(struct shm_peer *peer, const void *record, 
 	post_blocks(peer);
 	claim_ahead(peer, RECORD_SIZE + size + SHM_LINE);
 	if (peer->unposted)
-		peer->shm->link->is_busy = true;
+		peer->shm->link->has_unsent = true;
 	return true;
 }
 
@@ -306,6 +306,7 @@ void shm_flush(struct shm_peer *peer)
 		return;
 	shm_mark_active(peer);
 	shm_send(peer);
+	peer->shm->link->has_unsent |= shm_has_unsent(peer);
 }
 
 bool shm_is_drained(struct shm_peer *peer)

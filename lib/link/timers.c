@@ -23,8 +23,7 @@ static uint64_t tick_channel(struct channel *channel, bool is_idle)
 
 	channel_for_each_rail(rail, channel)
 		next = min_u64(next, tick_rail(rail, is_idle));
-	if (channel_has_unsent(channel) || !list_empty(&channel->out[STREAM_BULK].transfers))
-		channel->link->is_busy = true;
+	channel_note_unsent(channel);
 	return next;
 }
 
@@ -40,7 +39,7 @@ static NOINLINE uint64_t run_timers(struct link *link, bool is_idle)
 	if (link->engine->has_faults)
 		link_read_faults(link);
 
-	link->is_busy = link->bulk_senders;
+	link->has_unsent = false;
 	if (link->shm)
 		shm_tick(link->shm, is_idle);
 	list_for_each(node, &link->timed) {
@@ -52,10 +51,8 @@ static NOINLINE uint64_t run_timers(struct link *link, bool is_idle)
 		deadline = min_u64(deadline, next);
 		channels++;
 	}
-	if (!list_empty(&link->ready)) {
-		link->is_busy = true;
+	if (!list_empty(&link->ready))
 		deadline = link->now + TICK;
-	}
 	link_flush(link);
 	link->next_tick = link->now + max_u64(TICK, channels * TICK_PER_CHANNEL);
 	return min_u64(deadline, link->checked_at + LIVENESS_PERIOD);

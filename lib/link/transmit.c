@@ -236,6 +236,15 @@ static void add_stream(struct batch *batch, struct channel *channel, enum stream
 	}
 }
 
+static void add_channel(struct batch *batch, struct channel *channel)
+{
+	add_stream(batch, channel, STREAM_ORDERED);
+	add_stream(batch, channel, STREAM_BULK);
+	if (batch->is_refused)
+		channel_make_ready(channel);
+	channel_report_drain(channel);
+}
+
 static NOINLINE void flush_ready(struct link *link)
 {
 	struct batch batch;
@@ -247,13 +256,9 @@ static NOINLINE void flush_ready(struct link *link)
 
 		if (channel->shm)
 			shm_flush(channel->shm);
-		if (!channel->best || channel->error)
-			continue;
-		add_stream(&batch, channel, STREAM_ORDERED);
-		add_stream(&batch, channel, STREAM_BULK);
-		if (batch.is_refused)
-			channel_make_ready(channel);
-		channel_report_drain(channel);
+		if (channel->best && !channel->error)
+			add_channel(&batch, channel);
+		channel_note_unsent(channel);
 	}
 	if (batch.count)
 		batch_send(&batch);

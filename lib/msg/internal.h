@@ -130,7 +130,7 @@ struct port {
 	uint32_t sleepers;
 	uint32_t events; /* counts whatever a waiter may be waiting for; sleepers' futex */
 	uint32_t events_announced;
-	uint32_t duties; /* offers, regions and large operations: peers may need the deputy soon */
+	uint32_t duties; /* offers, regions in use, large operations: peers may need the deputy */
 	uint32_t idle_polls;
 	uint32_t polls_since_tick;
 	uint32_t pushes;
@@ -194,6 +194,12 @@ static inline struct session *port_session(struct port *port, uint32_t peer)
 	if (unlikely(!channel))
 		channel = link_connect(&port->link, peer);
 	return channel ? to_session(channel) : NULL;
+}
+
+/* Whether the deputy should take over soon. Its wake-ups slow a program that computes. */
+static inline bool port_is_busy(const struct port *port)
+{
+	return link_is_busy(&port->link) || port->duties || port->sleepers;
 }
 
 /* Of a peer that has one. */

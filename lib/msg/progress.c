@@ -31,7 +31,7 @@
 
 static uint64_t handover(const struct port *port)
 {
-	return port->link.is_busy || port->duties || port->sleepers ? BUSY_HANDOVER : CALM_HANDOVER;
+	return port_is_busy(port) ? BUSY_HANDOVER : CALM_HANDOVER;
 }
 
 void port_enter(struct port *port)

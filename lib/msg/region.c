@@ -62,7 +62,6 @@ static int expose(struct port *port, const struct region_options *options, struc
 	}
 	*region = (struct region){ .options = chosen, .port = port };
 	regions->items[index] = region;
-	port->duties++;
 	*result = region;
 	return 0;
 }
@@ -112,7 +111,7 @@ void region_withdraw(struct region *region)
 	while (region->users)
 		port_wait(port, &spell);
 	remove_region(&port->regions, region->options.key);
-	port->duties--;
+	port->duties -= region->is_duty;
 	free(region);
 }
 

@@ -107,6 +107,7 @@ struct region {
 	struct port *port;
 	uint32_t users; /* operations that have begun and still need the memory */
 	bool is_hidden;
+	bool is_duty; /* its bytes have been used; every open file has a region that may never be */
 };
 
 /*

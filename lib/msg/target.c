@@ -64,6 +64,10 @@ static enum remote_verdict judge(const struct session *session, const struct rec
 	    unlikely((uintptr_t)address_of(region, access) &
 		     (atomic_width(record->operation, record->element) - 1)))
 		return REMOTE_MISALIGNED;
+	if (unlikely(!region->is_duty) && region->options.size) {
+		region->is_duty = true;
+		region->port->duties++;
+	}
 	*admitted = region;
 	return REMOTE_APPLIED;
 }

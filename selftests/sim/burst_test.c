@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* Which of a run of small sends leave at once, and which wait to share packets. */
+#include "msg/remote.h"
 #include "selftests/unit/seeded_harness.h"
 #include "sim.h"
 
@@ -64,6 +65,48 @@ SEEDED_TEST(the_background_thread_does_not_cut_a_stream_into_runs, 4)
 		link_serve(&sender->port->link);
 		CHECK_THAT(send_run(draw_between(1, LONGEST_RUN)), ==, 0);
 	}
+	sim_finish();
+}
+
+SEEDED_TEST(a_port_is_busy_only_with_work_in_hand, 20)
+{
+	const uint64_t size = draw_magnitude(22);
+	struct request *send, *receive;
+
+	start();
+	remote_expose(sender, 1, 8, REGION_READ);
+	CHECK_THAT(send_run(PROMPT), ==, PROMPT);
+	CHECK(!port_is_busy(sender->port));
+	CHECK_THAT(send_run(1), ==, 0);
+	CHECK(port_is_busy(sender->port));
+
+	receive = message_receive(receiver, sender, LONGEST_RUN, size);
+	send = message_send(sender, receiver, LONGEST_RUN, size);
+	while (!receive->done) {
+		CHECK(send->done || port_is_busy(sender->port));
+		CHECK(sim_step(NEVER));
+	}
+	sim_run(PAUSE);
+	CHECK(!port_is_busy(sender->port) && !port_is_busy(receiver->port));
+	sim_finish();
+}
+
+/* The provider asks an empty one for receipts. */
+SEEDED_TEST(a_region_keeps_it_busy_once_its_bytes_are_used, 8)
+{
+	const uint64_t size = draw_below(2);
+	struct request *get;
+	struct region *region;
+
+	start();
+	region = remote_expose(receiver, 1, size, REGION_READ);
+	get = remote_make(sender, receiver, (struct remote){ .key = 1, .kind = REMOTE_GET }, size);
+	remote_start(sender, get);
+	sim_run(PAUSE);
+	CHECK(get->done && !get->error);
+	CHECK_THAT(port_is_busy(receiver->port), ==, size);
+	region_withdraw(region);
+	CHECK(!port_is_busy(receiver->port));
 	sim_finish();
 }
 
