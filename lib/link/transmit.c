@@ -14,7 +14,7 @@
 /* Small ordered packets may overrun a window by this much, rather than wait behind bulk data. */
 #define SMALL_ALLOWANCE (4U << 10)
 /* Where a transfer lands in place, it beats a write and its copies from this size on. */
-#define PLACED_LONE_LIMIT (128U << 10)
+#define PLACED_LONE_LIMIT (256U << 10)
 
 /* A write that is sent from the caller's memory, and only then copied to the stream. */
 struct direct_write {
